@@ -1,0 +1,1 @@
+"""From a camera, files or a simulator to one scan per part."""

@@ -1,0 +1,1 @@
+"""A GenICam line-scan camera, through harvesters."""

@@ -1,0 +1,1 @@
+"""Simulated tiles and slates, drawn from a seed."""

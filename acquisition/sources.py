@@ -1,0 +1,24 @@
+"""From the [source] table to an open source."""
+
+from acquisition import rows
+from acquisition.images import list_images
+from acquisition.player import Player
+from acquisition.store import ImageStore
+from config.line import GenicamSource, ReplaySource, SimulatorSource, Source
+
+_REPLAY_BYTES = 256 * 2**20
+
+
+def open_source(settings: Source) -> rows.Source:
+    """Raises InputError for settings that can never work, and SourceDown for a camera that is not there."""
+    match settings:
+        case ReplaySource():
+            return Player(ImageStore(list_images(settings.images), _REPLAY_BYTES).image, settings.parts_per_minute)
+        case SimulatorSource():
+            from acquisition.simulator.line import SimulatedLine
+
+            return Player(SimulatedLine(settings).scan, settings.parts_per_minute)
+        case GenicamSource():
+            from acquisition.camera.source import CameraSource
+
+            return CameraSource(settings)

@@ -1,0 +1,28 @@
+"""A folder of images, each decoded once while they fit in memory."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.images import read_image
+
+
+class ImageStore:
+    """Keeps the first images up to the budget. On a cycle, evicting the oldest would never hit."""
+
+    def __init__(self, paths: Sequence[Path], budget_bytes: int) -> None:
+        self._paths, self._room = paths, budget_bytes
+        self._kept: dict[int, np.ndarray] = {}
+
+    def image(self, number: int) -> np.ndarray:
+        """Numbers past the last image go round again."""
+        index = number % len(self._paths)
+        if index in self._kept:
+            return self._kept[index]
+        pixels = read_image(self._paths[index])
+        pixels.flags.writeable = False
+        if pixels.nbytes <= self._room:
+            self._room -= pixels.nbytes
+            self._kept[index] = pixels
+        return pixels

@@ -1,0 +1,1 @@
+"""Numba functions on arrays, each behind a wrapper that validates shapes."""

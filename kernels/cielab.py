@@ -1,0 +1,23 @@
+"""sRGB grey levels to CIELAB (D65) and back, for small tables of colours. The last axis holds the three values."""
+
+import numpy as np
+
+_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
+_TO_XYZ /= _TO_XYZ.sum(1, keepdims=True)  # relative to white
+_TO_LAB = np.array([[0, 116, 0], [500, -500, 0], [0, 200, -200]])
+_DARK = np.array([16, 0, 0])
+_KNEE = 6 / 29
+
+
+def lab_from_rgb(rgb: np.ndarray) -> np.ndarray:
+    value = np.maximum(rgb, 0) / 255
+    xyz = np.where(value > 0.04045, ((value + 0.055) / 1.055) ** 2.4, value / 12.92) @ _TO_XYZ.T
+    return np.where(xyz > _KNEE**3, np.cbrt(xyz), xyz / (3 * _KNEE**2) + 4 / 29) @ _TO_LAB.T - _DARK
+
+
+def rgb_from_lab(lab: np.ndarray) -> np.ndarray:
+    """Colours outside the gamut are clipped."""
+    root = (lab + _DARK) @ np.linalg.inv(_TO_LAB).T
+    xyz = np.where(root > _KNEE, root**3, (root - 4 / 29) * 3 * _KNEE**2)
+    linear = np.clip(xyz @ np.linalg.inv(_TO_XYZ).T, 0, 1)
+    return 255 * np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
