@@ -1,0 +1,1 @@
+"""The application: inspection, the daemon and the command line."""

@@ -1,0 +1,1 @@
+"""From a scan and a recipe to a judgement. No sockets, and no state between parts."""

@@ -1,0 +1,71 @@
+"""What a check is, and what it is taught from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from config.files import Table
+from config.recipe import Header, Product
+from service.inspection.limits import learn_limit, tidy
+from service.inspection.part.part import Part
+from service.verdict import CheckResult
+
+Arrays = dict[str, np.ndarray]
+ThresholdRule = Literal["range", "sigma"]
+Track = Callable[[Sequence[Any], str], Iterator[Any]]  # walks the items, and may show progress under the title
+
+
+@dataclass(slots=True)
+class Lesson:
+    """The good parts, which are read as they are walked, and the choices of whoever teaches."""
+
+    header: Header
+    names: list[str]
+    part: Callable[[int], Part]
+    track: Track
+    false_reject: float  # this check's share of the recipe's
+    window: int = 3
+    threshold_rule: ThresholdRule = "range"
+    notes: list[str] = field(default_factory=list)
+
+    def parts(self, title: str) -> Iterator[Part]:
+        return map(self.part, self.track(range(len(self.names)), title))
+
+    def leave_out(self, odd: Sequence[int], what: str) -> None:
+        self.notes += [f"{self.names[i]}: its {what} is unlike the others', so it was left out of that" for i in odd]
+
+    def limit(self, what: str, values: Sequence[float] | np.ndarray, floor: float, among: int) -> float:
+        """The limit of one measure `among` so many that share this check's false rejects."""
+        limit, odd = learn_limit(values, self.false_reject / among, floor)
+        self.leave_out(odd, what)
+        return tidy(limit)
+
+
+class Check(ABC):
+    """Its settings go to recipe.toml, with each field's description as a comment, and its arrays to model.npz."""
+
+    default_for: ClassVar[tuple[Product, ...]]
+    needs_belt: ClassVar[bool] = False
+    needs_colour: ClassVar[bool] = False
+
+    @staticmethod
+    @abstractmethod
+    def settings_type(header: Header) -> type[Table]: ...
+
+    @staticmethod
+    @abstractmethod
+    def teach(lesson: Lesson) -> tuple[Table, Arrays]: ...
+
+    @abstractmethod
+    def __init__(self, header: Header, settings: Any, arrays: Arrays) -> None:
+        """Raises ValueError if the settings do not fit the arrays."""
+
+    @abstractmethod
+    def score(self, part: Part) -> CheckResult: ...
+
+    def warm(self) -> None:
+        """Compile or load every kernel that `score` can call."""
+        self.score(Part(np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8)))

@@ -1,0 +1,1 @@
+"""Size, edges, corners and nail holes."""

@@ -1,0 +1,37 @@
+"""How a part's outline departs from a whole rectangle."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from service.inspection.part.holes import Holes
+from service.inspection.part.outline import Outline
+
+_CORNER_REACH = 2.5  # times a corner's gap: within that, what is missing belongs to the corner and not to an edge
+
+
+@dataclass(frozen=True, slots=True)
+class Damage:
+    gaps: np.ndarray  # (4,): from where each corner should be to the nearest of the part
+    at_corner: np.ndarray  # (4, n) bool: the outline's points that belong to each corner
+    edge: np.ndarray  # (n,): how far each other point lies off its side, inwards or outwards
+
+
+def damage(outline: Outline) -> Damage:
+    x, y = (outline.points_px * outline.scale).T
+    away = np.hypot(x - outline.corners[:, :1], y - outline.corners[:, 1:])
+    gaps = away.min(1)
+    at_corner = away <= _CORNER_REACH * gaps[:, None]
+    return Damage(gaps, at_corner, np.where(at_corner.any(0), 0, np.abs(outline.bulge)))
+
+
+def size_errors(outline: Outline, size: tuple[float, float]) -> np.ndarray:
+    """The worse of the two widths, and of the two lengths."""
+    return np.abs(outline.sides.reshape(2, 2) - size).max(0)
+
+
+def hole_errors(holes: Holes, outline: Outline) -> np.ndarray:
+    """(n, 2): the errors in place and in diameter of the wanted holes that were found."""
+    there = holes.match >= 0
+    error = holes.found[holes.match[there]] - holes.wanted[there]
+    return np.column_stack([np.linalg.norm(error[:, :2] * outline.size, axis=1), np.abs(error[:, 2])])

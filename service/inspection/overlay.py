@@ -1,0 +1,40 @@
+"""A scan with the outline, nail holes and defects drawn on it."""
+
+import contextlib
+
+import cv2
+import numpy as np
+
+from service.inspection.part.belt import NotWhole
+from service.inspection.part.finder import find_part
+from service.inspection.recipe import Recipe
+from service.verdict import Judgement
+
+_BLUE, _ORANGE = (0, 160, 255), (255, 110, 0)  # told apart by those who cannot tell red from green
+
+
+def draw_overlay(scan: np.ndarray, recipe: Recipe, judgement: Judgement) -> np.ndarray:
+    picture = cv2.cvtColor(scan, cv2.COLOR_GRAY2RGB) if scan.ndim == 2 else scan.copy()
+    pen = max(scan.shape[:2]) // 700 + 1
+    with contextlib.suppress(NotWhole):
+        part = find_part(scan, recipe.header, recipe.finder)
+        if part.outline:
+            cv2.polylines(picture, [part.outline.points_px], True, _BLUE, pen)
+            for x, y in part.outline.corners_px.round().astype(int).tolist():
+                cv2.drawMarker(picture, (x, y), _BLUE, cv2.MARKER_TILTED_CROSS, 12 * pen, pen)
+        for box in part.holes.boxes if part.holes else ():
+            cv2.rectangle(picture, box, _BLUE, pen)
+    for result in judgement.checks.values():
+        for defect in result.defects:
+            x, y, width, height = defect.box
+            cv2.rectangle(picture, (x - pen, y - pen), (x + width + pen, y + height + pen), _ORANGE, pen)
+            _write(picture, f"{defect.kind} {defect.score:.1f}", x, y - 3 * pen, pen)
+    reasons = ", ".join(reason.label for reason in judgement.reasons)
+    _write(picture, f"reject: {reasons}" if reasons else "pass", 0, 0, pen, _ORANGE if reasons else _BLUE)
+    return picture
+
+
+def _write(picture: np.ndarray, text: str, x: int, y: int, pen: int, colour: tuple[int, ...] = _ORANGE) -> None:
+    (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.45 * pen, pen)
+    place = max(min(x, picture.shape[1] - width), 0), max(y, height)
+    cv2.putText(picture, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.45 * pen, colour, pen, cv2.LINE_AA)

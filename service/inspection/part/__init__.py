@@ -1,0 +1,1 @@
+"""Finding the part in a scan: what every check starts from."""

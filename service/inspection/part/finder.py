@@ -1,0 +1,55 @@
+"""From a scan to one whole part, by the [part] table of a recipe."""
+
+import cv2
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from config.files import Table
+from config.recipe import Header
+from service.inspection.part.belt import NotWhole, border, find_contour, like_belt
+from service.inspection.part.holes import fill_holes, find_holes
+from service.inspection.part.outline import fit_outline
+from service.inspection.part.part import Part, without_rim
+
+SMALLEST_PX = 32
+
+
+class OnBelt(Table):
+    contrast: float = Field(gt=0, lt=255, description="grey levels from the belt at which the part begins")
+    holes: list[tuple[float, float, PositiveFloat]] = Field(
+        default_factory=list, description="nail holes: share of the width, share of the length, diameter"
+    )
+
+
+class FillsFrame(Table):
+    least_px: tuple[int, int] = Field((0, 0), description="a scan's shorter and longer side, below which it is cut off")
+
+
+def finder_type(header: Header) -> type[OnBelt | FillsFrame]:
+    return OnBelt if header.layout == "belt" else FillsFrame
+
+
+def find_part(scan: np.ndarray, header: Header, settings: OnBelt | FillsFrame) -> Part:
+    """Raises NotWhole."""
+    height, width = scan.shape[:2]
+    least = np.maximum(settings.least_px if isinstance(settings, FillsFrame) else 0, SMALLEST_PX)
+    if (np.sort([height, width]) < least).any():
+        raise NotWhole(f"a scan of {width} × {height} pixels is too small to hold the whole part")
+    if isinstance(settings, FillsFrame):
+        if not (scan[0] != scan[0, 0]).any() and not (scan != scan[0]).any():
+            raise NotWhole("the scan is blank")
+        return Part(scan)
+
+    belt = np.median(border(scan), axis=0)
+    contour = find_contour(scan, belt, settings.contrast)
+    x, y, across, along = cv2.boundingRect(contour)
+    if min(across, along) < SMALLEST_PX:
+        raise NotWhole("no part was found on the belt")
+    pixels, inside = scan[y : y + along, x : x + across], np.zeros((along, across), np.uint8)
+    cv2.fillPoly(inside, [contour], [255], offset=(-x, -y))
+    outline = fit_outline(contour, np.array(header.mm_per_px or (1.0, 1.0)))
+    if header.product != "slate":
+        return Part(pixels, (x, y), inside, outline)
+    open_px = cv2.bitwise_and(like_belt(pixels, belt, settings.contrast), without_rim(inside, 1))
+    holes = find_holes(open_px, (x, y), outline, np.reshape(settings.holes, (-1, 3)))
+    return Part(fill_holes(pixels, (x, y), holes), (x, y), inside, outline, holes)

@@ -1,0 +1,35 @@
+"""One part, cut out of its scan."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from service.inspection.part.holes import Holes
+from service.inspection.part.outline import Outline
+
+
+@dataclass(frozen=True)
+class Part:
+    """A part that fills the frame has only its pixels."""
+
+    pixels: np.ndarray  # the box round the part, with its nail holes filled
+    origin: tuple[int, int] = (0, 0)  # x and y of that box in the scan
+    inside: np.ndarray | None = None  # uint8, nonzero on the part
+    outline: Outline | None = None
+    holes: Holes | None = None
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        return self.pixels if self.pixels.ndim == 2 else cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
+
+    def mask(self, rim_px: int) -> np.ndarray:
+        """Nonzero for the pixels more than `rim_px` from the belt."""
+        if self.inside is None:
+            return np.ones(self.pixels.shape[:2], np.uint8)
+        return without_rim(self.inside, rim_px)
+
+
+def without_rim(inside: np.ndarray, rim_px: int) -> np.ndarray:
+    return cv2.erode(inside, np.ones((2 * rim_px + 1,) * 2, np.uint8), borderValue=[0])

@@ -1,0 +1,87 @@
+"""A recipe in memory, and its two files."""
+
+import io
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tomlkit
+
+from config.errors import InputError
+from config.files import Table, validate
+from config.recipe import HEADER_FILE, MODEL_FILE, Header, RecipeFiles
+from service.inspection.check import Arrays, Check
+from service.inspection.geometry.check import Geometry
+from service.inspection.part.finder import FillsFrame, OnBelt, finder_type
+from service.inspection.shade.check import Shade
+from service.inspection.texture.check import Texture
+
+CHECKS: dict[str, type[Check]] = {"geometry": Geometry, "shade": Shade, "texture": Texture}
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    header: Header
+    version: str
+    finder: OnBelt | FillsFrame
+    checks: dict[str, Check]
+
+
+def load_recipe(files: RecipeFiles) -> Recipe:
+    """The recipe, with its kernels compiled and its arrays tried out."""
+    header, path = files.header(), files.folder / HEADER_FILE
+    if not header.checks:
+        raise InputError(f"{path}: checks: none is on, so nothing could pass")
+    arrays, checks = _read_arrays(files), {}
+    for name, table in header.checks.items():
+        if name not in CHECKS:
+            raise InputError(f"{path}: checks.{name}: unknown check; there are {', '.join(CHECKS)}")
+        kind = CHECKS[name]
+        if kind.needs_belt and header.layout != "belt":
+            raise InputError(f'{path}: checks.{name}: needs layout = "belt"; remove it, or teach again')
+        settings = validate(kind.settings_type(header), table, path, ("checks", name))
+        own = {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
+        try:
+            checks[name] = kind(header, settings, own)
+            checks[name].warm()
+        except KeyError:
+            raise InputError(f"{path}: checks.{name}: {MODEL_FILE} was not taught for this; teach again") from None
+        except ValueError as error:
+            raise InputError(f"{path}: checks.{name}: {error}") from None
+    return Recipe(header, files.version, validate(finder_type(header), header.part, path, ("part",)), checks)
+
+
+def _read_arrays(files: RecipeFiles) -> Arrays:
+    try:
+        with np.load(io.BytesIO(files.model), allow_pickle=False) as archive:
+            return dict(archive)
+    except Exception:  # a damaged archive fails in zipfile, zlib or NumPy, which share no error
+        raise InputError(f"{files.folder / MODEL_FILE}: is damaged; copy it again, or teach again") from None
+
+
+def recipe_files(folder: Path, header: Header, finder: Table, checks: dict[str, tuple[Table, Arrays]]) -> RecipeFiles:
+    """Teaching twice from the same parts gives the same bytes, and so the same version."""
+    document = tomlkit.document()
+    document.add(tomlkit.comment("A tilegate recipe. A score of 1.0 is at a limit below; edit them to suit the plant."))
+    document.update(header.model_dump(mode="json", exclude={"part", "checks"}, exclude_none=True))
+    document["part"] = _commented(finder)
+    document["checks"] = tomlkit.table(is_super_table=True)
+    model = io.BytesIO()
+    with zipfile.ZipFile(model, "w") as archive:  # np.savez would stamp each member with the time
+        for name, (settings, arrays) in checks.items():
+            document["checks"][name] = _commented(settings)  # type: ignore[index]
+            for key, array in arrays.items():
+                member = io.BytesIO()
+                np.save(member, array, allow_pickle=False)
+                archive.writestr(zipfile.ZipInfo(f"{name}.{key}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
+    return RecipeFiles(folder, tomlkit.dumps(document).encode(errors="replace"), model.getvalue())
+
+
+def _commented(settings: Table) -> tomlkit.items.Table:
+    table = tomlkit.table()
+    for key, value in settings.model_dump(exclude_none=True).items():
+        table[key] = item = tomlkit.item(value)
+        if description := type(settings).model_fields[key].description:
+            item.comment(description)
+    return table

@@ -1,0 +1,1 @@
+"""Colour shade, from the LCV features and their eigenspace."""

@@ -1,0 +1,1 @@
+"""Paint and substrate defects, by LBP/C split and merge."""

@@ -1,0 +1,107 @@
+"""What is decided about a part. These types cross every boundary; adapters only format them."""
+
+import math
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+Box = tuple[int, int, int, int]  # x, y, width, height in the scan's pixels
+
+
+class Reason(IntEnum):
+    """The values are the PLC's codes. From 50 on the part was not inspected, and is worth sending round again."""
+
+    GEOMETRY = 1
+    SHADE = 2
+    TEXTURE = 3
+    SURFACE = 4
+    LATE = 50
+    OVERLOAD = 51
+    ROWS_LOST = 52
+    NOT_WHOLE = 53
+    INSPECTION_FAILED = 54
+    NOT_READY = 55
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Defect:
+    kind: str
+    box: Box
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    score: float  # 1.0 is the limit
+    measures: dict[str, Any] = field(default_factory=dict)
+    defects: tuple[Defect, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    """Either every check's result, or why the part was not inspected."""
+
+    checks: dict[str, CheckResult] = field(default_factory=dict)
+    not_inspected: Reason | None = None
+    detail: str = ""
+    ms: float = 0.0
+
+    @classmethod
+    def refused(cls, reason: Reason, detail: str) -> "Judgement":
+        return cls(not_inspected=reason, detail=detail)
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """The highest score first. Only a part with none passes."""
+        if self.not_inspected or self.score is None:
+            return [self.not_inspected or Reason.INSPECTION_FAILED]
+        ranked = sorted(self.checks, key=lambda name: -self.checks[name].score)
+        return [Reason[name.upper()] for name in ranked if self.checks[name].score > 1]
+
+    @property
+    def passed(self) -> bool:
+        return not self.reasons
+
+    @property
+    def score(self) -> float | None:
+        scores = [result.score for result in self.checks.values()]
+        return max(scores) if scores and all(map(math.isfinite, scores)) else None
+
+    def fields(self) -> dict[str, Any]:
+        """As `inspect --json` and the log give it."""
+        defects = [
+            {"check": name, "kind": defect.kind, "box": list(defect.box), "score": _rounded(defect.score)}
+            for name, result in self.checks.items()
+            for defect in result.defects
+        ]
+        return {
+            "verdict": "pass" if self.passed else "reject",
+            "reasons": [reason.label for reason in self.reasons],
+            "score": _rounded(self.score),
+            "ms": round(self.ms, 2),
+            "checks": {name: {"score": _rounded(r.score), **r.measures} for name, r in self.checks.items()},
+            "defects": sorted(defects, key=lambda defect: defect["score"] or 0, reverse=True),
+        } | ({"detail": self.detail} if self.detail else {})
+
+
+def _rounded(score: float | None) -> float | None:
+    """Upwards, so that a score over the limit never reads 1.0."""
+    return math.ceil(score * 10_000) / 10_000 if score is not None and math.isfinite(score) else None
+
+
+@dataclass(frozen=True, slots=True)
+class RecipeRef:
+    number: int
+    version: str
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    part: int
+    recipe: RecipeRef
+    last_row_at: float  # seconds on the monotonic clock
+    judgement: Judgement
