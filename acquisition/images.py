@@ -20,16 +20,20 @@ warnings.filterwarnings("ignore", module="PIL")
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
-def list_images(folder: Path) -> list[Path]:
+def images_in(folder: Path) -> list[Path]:
     """The images directly in a folder, in name order, without hidden files."""
     try:
         entries = sorted(folder.iterdir())
     except OSError as error:
         raise InputError(f"{folder}: cannot be listed: {error.strerror}") from None
-    images = [e for e in entries if e.suffix.lower() in SUFFIXES and not e.name.startswith(".") and not e.is_dir()]
-    if not images:
-        raise InputError(f"{folder}: holds no PNG, JPEG, TIFF or BMP image (folders inside it are not searched)")
-    return images
+    return [e for e in entries if e.suffix.lower() in SUFFIXES and not e.name.startswith(".") and not e.is_dir()]
+
+
+def list_images(folder: Path) -> list[Path]:
+    """As `images_in`, where a folder with none is a mistake."""
+    if images := images_in(folder):
+        return images
+    raise InputError(f"{folder}: holds no PNG, JPEG, TIFF or BMP image (folders inside it are not searched)")
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:

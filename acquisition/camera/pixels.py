@@ -29,7 +29,7 @@ class RowFormat:
     def pitch(self, padding: int) -> int:
         return self.width * _FORMATS[self.name][0] + padding
 
-    def unpack(self, raw: bytes, rows: int, padding: int) -> np.ndarray:
+    def unpack(self, raw: memoryview, rows: int, padding: int) -> np.ndarray:
         """A copy, since the driver's buffer is wiped when it is queued again."""
         step, channels = _FORMATS[self.name]
         lines = np.frombuffer(raw, np.uint8, rows * self.pitch(padding)).reshape(rows, -1)

@@ -14,7 +14,7 @@ MM_PER_PX = 0.33, 0.33
 PATTERNS = "plain", "cloud", "speckle", "wood", "veins", "terrazzo"  # a design's is PATTERNS[design % 6]
 
 # Per ink: grain and stretch of its field, share of the tile covered, hardness of its edge, lightness against the glaze.
-_INKS = {
+_INKS: dict[str, list[tuple[float, ...]]] = {
     "plain": [(40, 1, 0.5, 0.3, -3)],
     "cloud": [(36, 1.5, 0.45, 0.3, -14), (9, 1, 0.3, 0.4, 7)],
     "speckle": [(2.5, 1, 0.2, 1.5, -25), (3.5, 1, 0.15, 1.5, 12), (5, 1, 0.08, 2, -15)],

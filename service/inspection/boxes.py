@@ -16,7 +16,7 @@ def defects_in(scores: np.ndarray, cell_px: int, part: Part) -> tuple[Defect, ..
         return ()
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(over.astype(np.uint8))
     peaks = np.zeros(count)
-    np.maximum.at(peaks, labels[over], scores[over])
+    np.maximum.at(peaks, labels[over].astype(np.intp), scores[over])
     defects = []
     for label in np.argsort(-peaks[1:], kind="stable")[:MOST_DEFECTS] + 1:
         x, y, width, height = (boxes[label, :4] * cell_px).tolist()

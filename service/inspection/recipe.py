@@ -70,7 +70,7 @@ def recipe_files(folder: Path, header: Header, finder: Table, checks: dict[str, 
     model = io.BytesIO()
     with zipfile.ZipFile(model, "w") as archive:  # np.savez would stamp each member with the time
         for name, (settings, arrays) in checks.items():
-            document["checks"][name] = _commented(settings)  # type: ignore[index]
+            document["checks"][name] = _commented(settings)
             for key, array in arrays.items():
                 member = io.BytesIO()
                 np.save(member, array, allow_pickle=False)

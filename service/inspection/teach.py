@@ -103,7 +103,9 @@ def _survey(scan: np.ndarray) -> _Survey:
 
 
 def _choose_checks(choices: Choices, layout: Layout, grey: list[str]) -> list[str]:
-    defaults = [n for n, c in CHECKS.items() if choices.product in c.default_for and (layout == "belt" or not c.needs_belt)]
+    defaults = [
+        n for n, c in CHECKS.items() if choices.product in c.default_for and (layout == "belt" or not c.needs_belt)
+    ]
     chosen = [name for name in CHECKS if name in (choices.checks or defaults)]
     for name in chosen:
         if CHECKS[name].needs_belt and layout != "belt":

@@ -115,3 +115,12 @@ def split_and_merge(codes, greys, mask, ratio, limit):
             return {frozenset(block for block in blocks if inside([block]).any()) for blocks in regions.values()}
         _, a, b = min(candidates)
         regions[a] |= regions.pop(b)
+
+
+def spot_contrast(grey, mask, background):
+    out = np.zeros(background.shape)
+    padded, counts = (np.pad(plane.astype(float), (1, 16 * max(background.shape) + 4)) for plane in (grey, mask))
+    for y, x in np.ndindex(*(16 * side for side in background.shape)):
+        window = (padded[y : y + 4, x : x + 4] - background[y // 16, x // 16]) * (counts[y : y + 4, x : x + 4] > 0)
+        out[y // 16, x // 16] = max(out[y // 16, x // 16], abs(window.mean()))
+    return out

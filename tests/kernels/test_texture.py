@@ -3,6 +3,7 @@ import pytest
 
 from kernels.lbp import BINS, contrast_and_gradient
 from kernels.sections import segment
+from kernels.spots import spot_contrast
 from tests.kernels import naive
 
 CONTRAST_EDGES = np.array([2, 3, 3.5, 4, 5, 6, 8], np.float32)
@@ -57,3 +58,9 @@ def test_a_clean_section_is_one_region_and_a_patch_is_another():
     clean, marked = (segment(slate(k, mask.shape, 0), mask, CONTRAST_EDGES, 25, 1.0, 0.75) for k in ("clean", "patch"))
     assert len(np.unique(clean.region)) == 1
     assert marked.region[3, 4] != marked.region[7, 0]
+
+
+def test_spot_contrast_matches_the_naive_one(rng):
+    grey, mask = rng.integers(0, 256, (40, 57), np.uint8), (rng.random((40, 57)) < 0.8).astype(np.uint8)
+    background = rng.uniform(100, 150, (3, 5))
+    assert spot_contrast(grey, mask, background) == pytest.approx(naive.spot_contrast(grey, mask, background), abs=1e-3)

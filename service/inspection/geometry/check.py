@@ -1,6 +1,7 @@
 """The geometry check. Lengths are in millimetres, or in pixels if the recipe has no mm_per_px."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
@@ -43,14 +44,14 @@ class Geometry(Check):
     def teach(lesson: Lesson) -> tuple[Table, Arrays]:
         seen = [(part.outline, part.holes) for part in lesson.parts("Measuring outlines") if part.outline]
         outlines = [outline for outline, _ in seen]
-        filled = [cv2.contourArea(o.points_px) * o.scale.prod() / o.size.prod() for o in outlines]
+        filled = [cv2.contourArea(o.points_px) / np.prod(cv2.minAreaRect(o.points_px)[1]) for o in outlines]
         if np.median(filled) < 0.85:
             raise InputError("the parts are not rectangles, which geometry needs; leave it out with --checks")
         width, length = np.median([outline.size for outline in outlines], axis=0).round(2).tolist()
         sizes = np.array([size_errors(outline, (width, length)) for outline in outlines])
         damages, pixel = list(map(damage, outlines)), outlines[0].scale.max()
         # The floors stand for what a few parts in a row do not show: the pixel grid, and the belt's speed.
-        measures = {
+        measures: dict[str, tuple[Any, float]] = {
             "width": (sizes[:, 0], max(0.004 * width, 2 * pixel)),
             "length": (sizes[:, 1], max(0.01 * length, 2 * pixel)),
             "edge": ([found.edge.max() for found in damages], 3 * pixel),
@@ -91,7 +92,7 @@ class Geometry(Check):
 
     def _damaged(self, outline: Outline, found: Damage) -> Iterator[Defect]:
         for corner, gap, near in zip(outline.corners_px, found.gaps, found.at_corner, strict=True):
-            box = _box(np.vstack([outline.points_px[near], corner]))
+            box = _box(np.vstack([outline.points_px[near & (outline.bulge < -outline.scale.max())], corner]))
             yield Defect("corner", box, float(gap / self._settings.corner_tolerance))
         scores = found.edge / self._settings.edge_tolerance
         off = np.flatnonzero(scores > 0.5)

@@ -52,7 +52,9 @@ def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
     lesson.leave_out(odd, "shade")
     summaries = np.delete(summaries, odd, axis=0)
     limit = max(np.exp(prediction_limit(_held_out(summaries), lesson.false_reject)), 4)
-    return Settings.model_validate({"window": lesson.window, "limit": tidy(limit)}), _fit(summaries) | {"axes": space.axes}
+    return Settings.model_validate({"window": lesson.window, "limit": tidy(limit)}), _fit(summaries) | {
+        "axes": space.axes
+    }
 
 
 def score(part: Part, settings: Settings, arrays: Arrays) -> CheckResult:

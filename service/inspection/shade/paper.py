@@ -8,17 +8,19 @@ from pydantic import Field, PositiveFloat
 
 from config.errors import InputError
 from config.files import Table
-from kernels.eigenspace import Histogram, ncc
+from kernels.eigenspace import Histogram, Moments, ncc
 from service.inspection.check import Arrays, Lesson, ThresholdRule
-from service.inspection.shade.features import Eigenspace, bands, part_moments
 from service.inspection.part.part import Part
+from service.inspection.shade.features import Eigenspace, bands, part_moments
 from service.verdict import CheckResult
 
 VARIANCE_KEPT = 0.95
 _GAMMA = {"range": 1.2, "sigma": 3.0}
 _CANDIDATES = 20  # for the golden sample; every part votes, so the cost grows with their number and not its square
 _REACH = 4  # standard deviations that the grid covers each way
-_CELLS = 2**17
+_MOST_CELLS = 2**17
+_PIXELS_PER_CELL = 8  # at least, or NCC would mostly measure sampling noise
+_LEAST_THRESHOLD = 0.1  # another product correlates at about 0, and must not pass however much the good parts vary
 _LEAST_RANGE = 1e-6  # of NCC, for training parts that are copies of one another
 
 
@@ -29,11 +31,13 @@ class Settings(Table):
     gamma: PositiveFloat
 
 
-def grid(space: Eigenspace) -> Arrays:
+def grid(found: Moments) -> Arrays:
     """Equal bins in every kept eigenchannel: a grey level wide, or as fine as the number of cells allows."""
+    space = Eigenspace.of(found.mean, found.covariance)
     kept = space.kept(VARIANCE_KEPT)
+    cells = max(min(_MOST_CELLS, found.pixels / _PIXELS_PER_CELL), 3**kept)
     spans, width = 2 * _REACH * np.sqrt(space.variances[:kept]), 1.0
-    while (shape := np.maximum(np.ceil(spans / width), 3)).prod() > _CELLS:
+    while (shape := np.maximum(np.ceil(spans / width), 3)).prod() > cells:
         width *= 1.05
     axes = space.axes[:kept] / width
     to_bins = np.column_stack([axes, shape / 2 - axes @ space.mean])
@@ -53,7 +57,7 @@ def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
     candidates = np.linspace(0, count - 1, min(count, _CANDIDATES)).round().astype(int).tolist()
     references = []
     for part in map(lesson.part, lesson.track(candidates, "Finding eigenspaces")):
-        reference = grid(Eigenspace.of(*part_moments(part, window)[1:]))
+        reference = grid(part_moments(part, window))
         references.append(reference | {"histogram": histograms(part, window, [reference])[0]})
     try:
         votes = np.array([
@@ -72,7 +76,7 @@ def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
 
 def threshold(good_ncc: np.ndarray, rule: ThresholdRule, gamma: float) -> float:
     found = 1 - gamma * (1 - good_ncc.min()) if rule == "range" else good_ncc.mean() - gamma * good_ncc.std(ddof=1)
-    return float(min(found, 1 - _LEAST_RANGE))
+    return float(np.clip(found, _LEAST_THRESHOLD, 1 - _LEAST_RANGE))
 
 
 def score(part: Part, settings: Settings, arrays: Arrays) -> CheckResult:

@@ -71,7 +71,9 @@ def _learn_units(lesson: Lesson) -> tuple[np.ndarray, float]:
     edges, gradients = [], []
     for part in lesson.parts("Learning the grain"):
         middle = slice(max(len(part.grey) // 2 - 128, 0), len(part.grey) // 2 + 128)
-        contrast, gradient = (plane[part.mask(_RIM_PX)[middle] > 0] for plane in contrast_and_gradient(part.grey[middle]))
+        contrast, gradient = (
+            plane[part.mask(_RIM_PX)[middle] > 0] for plane in contrast_and_gradient(part.grey[middle])
+        )
         if len(contrast):
             edges.append(np.quantile(contrast, np.arange(1, CONTRAST_BINS) / CONTRAST_BINS))
             gradients.append(np.quantile(gradient, _EDGE_QUANTILE))

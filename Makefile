@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+# The fixed baseline that speed ratios are taken against. Without it, `make bench` gives times alone.
+YARDSTICK ?= ../shared/bench/yardstick.py
+
+.PHONY: demo test bench constraints
+
+demo: $(VENV)/installed
+	$(BIN)/tilegate demo
+
+test: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+bench: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.speed $(YARDSTICK)
+	$(BIN)/python -m benchmarks.latency
+
+# Pins the versions that are installed now.
+constraints:
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tilegate needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

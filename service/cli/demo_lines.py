@@ -1,0 +1,108 @@
+"""The demo: teaches two recipes, runs the daemon on each, and listens as a PLC would."""
+
+import contextlib
+import json
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+import tomlkit
+from rich.console import Console
+
+from acquisition.simulator.line import SimulatedLine
+from config.errors import InputError
+from config.line import SimulatorSource
+from service.cli.progress import track
+from service.inspection.teach import Choices, teach
+from service.plc.record import RECORD_BYTES, Record
+from service.verdict import Reason
+
+_GOOD_PARTS = 20
+_LINES = (
+    SimulatorSource(kind="simulator", product="tile", parts=20, parts_per_minute=180, faulty_share=0.4),
+    SimulatorSource(kind="simulator", product="slate", parts=14, parts_per_minute=100, faulty_share=0.5),
+)
+
+Outcome = tuple[str | None, Record]  # the true fault, and what the PLC was told
+console = Console(highlight=False, markup=False, soft_wrap=True)
+
+
+def run_demo(keep_running: bool) -> bool:
+    """Whether every part got its verdict."""
+    outcomes: list[list[Outcome]] = []
+    lines = [_LINES[0], _LINES[1].model_copy(update={"parts": None}) if keep_running else _LINES[1]]
+    with tempfile.TemporaryDirectory(prefix="tilegate-demo-") as scratch, contextlib.suppress(KeyboardInterrupt):
+        for source in lines:
+            outcomes.append([])
+            config, truth = _prepare(source, Path(scratch, source.product)), SimulatedLine(source)
+            console.print(f"{'what the PLC receives':48}{'verdict':26}truth", style="dim")
+            for record in _results(config):
+                outcomes[-1].append((truth.fault(record.part - 1), record))
+                _show(*outcomes[-1][-1])
+    console.print("\nSummary against the truth (simulated parts)", style="bold")
+    for source, seen in zip(lines, outcomes, strict=False):
+        _summarise(source, seen)
+    return all(source.parts in (None, len(seen)) for source, seen in zip(lines, outcomes, strict=False))
+
+
+def _prepare(source: SimulatorSource, folder: Path) -> Path:
+    console.print(f"\nTeaching a recipe from {_GOOD_PARTS} good simulated {source.product}s", style="bold")
+    good = SimulatedLine(source.model_copy(update={"faulty_share": 0, "seed": source.seed + 1}))
+    scans = [good.scan(number) for number in track(range(_GOOD_PARTS), "Drawing parts")]
+    names, recipe = [f"part {number + 1}" for number in range(_GOOD_PARTS)], folder / "recipe"
+    teach(names, scans.__getitem__, Choices(source.product, mm_per_px=good.mm_per_px), recipe, track).files.write(
+        recipe
+    )
+    line = {
+        "recipes": {"1": recipe.name},
+        "source": source.model_dump(exclude_none=True),
+        "plc": {"tcp": {"listen": "127.0.0.1:0"}},
+    }
+    (folder / "line.toml").write_text(tomlkit.dumps(line))
+    console.print(f"Running the daemon at {source.parts_per_minute:g} {source.product}s a minute", style="bold")
+    return folder / "line.toml"
+
+
+def _results(config: Path) -> Iterator[Record]:
+    command = [sys.executable, "-P", "-m", "service.cli.main", "run", str(config)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as daemon:
+        assert daemon.stdout is not None
+        try:
+            listening = next((e for e in map(json.loads, daemon.stdout) if e["event"] == "plc_listening"), None)
+            if listening is None:
+                raise InputError("the demo's daemon did not start")
+            threading.Thread(target=deque, args=(daemon.stdout, 0), daemon=True).start()  # reads the log, to no end
+            host, port = listening["address"].split(":")
+            with socket.create_connection((host, int(port))) as plc, plc.makefile("rb") as stream:
+                records = map(Record.decode, iter(lambda: stream.read(RECORD_BYTES), b""))
+                yield from (record for record in records if record.kind == "R")
+        finally:
+            daemon.terminate()
+            daemon.wait()
+
+
+def _right(fault: str | None, record: Record) -> bool:
+    return record.code < Reason.LATE and (record.status == "P") == (fault is None)
+
+
+def _show(fault: str | None, record: Record) -> None:
+    verdict = "pass" if record.status == "P" else f"reject: {Reason(record.code).label}"
+    console.print(record.encode().decode().strip(), end="  ")
+    console.print(f"{verdict:26}", style="cyan" if record.status == "P" else "bold yellow", end="")
+    console.print(fault or "good", *([] if _right(fault, record) else ["  <- wrong"]))
+
+
+def _summarise(source: SimulatorSource, seen: list[Outcome]) -> None:
+    good, faulty = ([_right(*outcome) for outcome in seen if bool(outcome[0]) == bad] for bad in (False, True))
+    ages = [record.age_ms for _, record in seen] or [0]
+    console.print(
+        f"{source.product}s: {len(seen)} verdicts; {sum(good)} of {len(good)} good passed, "
+        f"{sum(faulty)} of {len(faulty)} faulty caught; "
+        f"{statistics.median(ages):.0f} ms after the last row (at most {max(ages)})"
+    )

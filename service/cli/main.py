@@ -1,0 +1,44 @@
+"""The `tilegate` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from config.errors import InputError
+from service.cli import demo, evaluate, inspect, run, simulate, train
+from service.runtime.threads import ONE_THREAD
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in demo.demo, train.train, inspect.inspect, evaluate.evaluate, run.run, simulate.simulate:
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tilegate {version('tilegate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Inspects tiles and slates on a conveyor, and tells the PLC which ones to eject."""
+
+
+def main() -> None:
+    os.environ.update(ONE_THREAD)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except InputError as error:
+        print(f"tilegate: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""tilegate simulate"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from config.errors import InputError
+from service.cli.options import ProductOption
+from service.cli.progress import track
+
+
+def simulate(
+    product: ProductOption,
+    out: Annotated[Path, typer.Option(metavar="SET", help="A new folder, for train/good and test/<kind>.")],
+    train: Annotated[int, typer.Option(min=0, metavar="N", help="Good parts to teach from.")] = 20,
+    test: Annotated[int, typer.Option(min=0, metavar="N", help="Parts to test on; about half are faulty.")] = 40,
+    design: Annotated[int, typer.Option(min=0, metavar="N", help="Which tile product.")] = 1,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Which parts.")] = 1,
+) -> None:
+    """Write simulated scans, to try tilegate with no camera."""
+    from acquisition.images import write_image
+    from acquisition.simulator.line import SimulatedLine
+    from config.line import SimulatorSource
+
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out}: is not empty; choose a new folder for --out")
+    for folder, numbers, share in ("train", range(train), 0), ("test", range(train, train + test), 0.5):
+        source = SimulatorSource(kind="simulator", product=product, design=design, seed=seed, faulty_share=share)
+        line = SimulatedLine(source)
+        for number in track(numbers, f"Drawing parts to {folder}"):
+            write_image(out / folder / (line.fault(number) or "good") / f"{number:05}.png", line.scan(number))
+    print(
+        f"Wrote {train + test} simulated scans to {out}; their --mm-per-px is {line.mm_per_px[0]},{line.mm_per_px[1]}"
+    )

@@ -1,0 +1,1 @@
+"""The daemon: the hub, and the main loop of each child process."""

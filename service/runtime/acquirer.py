@@ -1,0 +1,59 @@
+"""The acquisition process: reads the source, announces each part, and sends its scan."""
+
+import contextlib
+import math
+import time
+
+import numpy as np
+
+from acquisition.assembler import Arrival, Assembler, Scan
+from acquisition.rows import Gap, Source, SourceDown
+from acquisition.sources import open_source
+from service.runtime.link import ChildEnd, run_child
+from service.runtime.messages import Announced, OpenSource, Progress, Ready, RowsLost, Scanned, StartSource
+from service.verdict import Judgement, Reason
+
+_PROGRESS_S = 0.08  # a read takes up to 20 ms, and progress is due every 100
+
+
+def main(link: ChildEnd) -> None:
+    order, _ = link.receive()
+    assert isinstance(order, OpenSource)
+    with contextlib.closing(open_source(order.source)) as source:
+        link.send(Ready())
+        start, _ = link.receive()
+        assert isinstance(start, StartSource)
+        source.start(start.parts_so_far)
+        _stream(link, source, (order.source.parts or math.inf) - start.parts_so_far)
+
+
+def _stream(link: ChildEnd, source: Source, parts: float) -> None:
+    assembler = Assembler(source.margin_rows, source.max_part_rows)
+    announced = scanned = 0
+    reported_at = -math.inf
+    while True:
+        if time.monotonic() - reported_at >= _PROGRESS_S:
+            reported_at = time.monotonic()
+            link.send(Progress())
+        block = source.read()
+        if isinstance(block, Gap):
+            link.send(RowsLost(block.cause))
+        for event in assembler.feed(block) if block else ():
+            if isinstance(event, Arrival) and announced < parts:
+                announced += 1
+                link.send(Announced())
+            elif isinstance(event, Scan) and scanned < parts:
+                scanned += 1
+                _send_scan(link, event)
+
+
+def _send_scan(link: ChildEnd, scan: Scan) -> None:
+    if scan.pixels is None:
+        reason = Reason.ROWS_LOST if scan.rows_lost else Reason.NOT_WHOLE
+        link.send(Scanned(scan.last_row_at, refusal=Judgement.refused(reason, scan.cause)))
+    else:
+        link.send(Scanned(scan.last_row_at, scan.pixels.shape), np.ascontiguousarray(scan.pixels))
+
+
+if __name__ == "__main__":
+    run_child(main, SourceDown)

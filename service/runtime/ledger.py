@@ -1,0 +1,67 @@
+"""One verdict for each part, in belt order, by its deadline. No sockets and no clock: times are passed in."""
+
+from dataclasses import dataclass
+
+from service.verdict import Judgement, Reason, RecipeRef, Verdict
+
+LEAVE_EARLY_S = 0.02  # so that a late reject has left by the deadline, and not just after
+
+
+@dataclass(slots=True)
+class _Entry:
+    recipe: RecipeRef
+    last_row_at: float | None = None
+    judgement: Judgement | None = None
+
+
+class Ledger:
+    def __init__(self, deadline_s: float) -> None:
+        self._allowed_s = deadline_s - LEAVE_EARLY_S
+        self._entries: dict[int, _Entry] = {}  # in belt order
+        self._latest_row_at = float("-inf")
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def open(self, part: int, recipe: RecipeRef) -> None:
+        self._entries[part] = _Entry(recipe)
+
+    def open_parts(self) -> list[int]:
+        """Those whose last row has not come, the oldest first."""
+        return [part for part, entry in self._entries.items() if entry.last_row_at is None]
+
+    def recipe(self, part: int) -> RecipeRef:
+        return self._entries[part].recipe
+
+    def close(self, part: int, last_row_at: float) -> float:
+        """Start the clock of the oldest open part, and return when its judgement is due."""
+        # A part never falls due before the one ahead of it, which would hold it past its deadline.
+        self._latest_row_at = self._entries[part].last_row_at = max(last_row_at, self._latest_row_at)
+        return self._latest_row_at + self._allowed_s
+
+    def settle(self, part: int, judgement: Judgement) -> None:
+        """The first judgement stands. One for a part that has left is dropped."""
+        entry = self._entries.get(part)
+        if entry and entry.judgement is None:
+            entry.judgement = judgement
+
+    def next_due_at(self) -> float:
+        head = next(iter(self._entries.values()), None)
+        return float("inf") if head is None or head.last_row_at is None else head.last_row_at + self._allowed_s
+
+    def due(self, now: float) -> list[Verdict]:
+        """The verdicts that leave now. No pass leaves after its deadline, even if it was judged before."""
+        verdicts = []
+        for part, entry in self._entries.items():
+            if entry.last_row_at is None:
+                break
+            judgement = entry.judgement
+            overdue_s = now - entry.last_row_at - self._allowed_s
+            if (judgement is None and overdue_s >= 0) or (judgement and judgement.passed and overdue_s > LEAVE_EARLY_S):
+                judgement = Judgement.refused(Reason.LATE, "there was no result by the deadline")
+            if judgement is None:
+                break
+            verdicts.append(Verdict(part, entry.recipe, entry.last_row_at, judgement))
+        for verdict in verdicts:
+            del self._entries[verdict.part]
+        return verdicts

@@ -1,0 +1,113 @@
+"""What the hub and its children say to each other. A scan's pixels follow its message as a frame of their own."""
+
+import functools
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import TypeAdapter
+
+from config.line import Source
+from service.verdict import Judgement
+
+
+@dataclass(frozen=True, slots=True)
+class Hello:
+    """A child is listening. The hub answers with what it is to get ready."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    """A worker is warm, or acquisition has opened its source."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """A child cannot go on, and waits to be ended. If its settings are at fault, trying again will not help."""
+
+    cause: str
+    settings_at_fault: bool
+
+
+@dataclass(frozen=True, slots=True)
+class OpenSource:
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class StartSource:
+    parts_so_far: int
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """Acquisition is reading its source."""
+
+
+@dataclass(frozen=True, slots=True)
+class RowsLost:
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class Announced:
+    """A part has come to the camera."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scanned:
+    """The oldest announced part has passed the camera. It has either pixels of this shape, or a refusal."""
+
+    last_row_at: float
+    shape: tuple[int, ...] = ()
+    refusal: Judgement | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LoadRecipe:
+    folder: Path
+    original: Path  # the folder that the user knows, for messages
+
+
+@dataclass(frozen=True, slots=True)
+class Inspect:
+    part: int
+    recipe_version: str
+    shape: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Inspected:
+    part: int
+    judgement: Judgement
+
+
+Message = (
+    Hello | Ready | Failed
+    | OpenSource | StartSource | Progress | RowsLost | Announced | Scanned
+    | LoadRecipe | Inspect | Inspected
+)  # fmt: skip
+_KINDS = {kind.__name__: kind for kind in get_args(Message)}
+
+
+@functools.cache
+def _adapter(name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_KINDS[name])
+
+
+def encode(message: Message) -> bytes:
+    """Through json, which unlike pydantic's own encoder carries NaN, and file names that are not UTF-8."""
+    name = type(message).__name__
+    return json.dumps([name, _adapter(name).dump_python(message)], default=str).encode()
+
+
+def decode(data: bytes) -> Message:
+    name, fields = json.loads(data)
+    return _adapter(name).validate_python(fields)
+
+
+def prepare() -> None:
+    """Build every adapter now, and not while the first part waits."""
+    for name in _KINDS:
+        _adapter(name)

@@ -1,0 +1,75 @@
+"""Everything that leaves the hub for the outside: to the PLC, the log and systemd."""
+
+import math
+
+import structlog
+
+from service.plc.state import Fault, LineState, State
+from service.plc.tcp import TcpAdapter
+from service.runtime.systemd import Notifier
+from service.verdict import Verdict
+
+HEARTBEAT_S = 0.25
+
+_ACTIONS = {
+    (State.STARTING, Fault.NONE): "Hold the belt. The first start compiles, which takes some seconds.",
+    (State.READY, Fault.NONE): "None. Parts are being inspected.",
+    (State.OFFLINE, Fault.NONE): "Stop the belt, or divert its parts. The daemon is stopping.",
+    (State.ERROR, Fault.NO_ROWS): "Parts pass unseen: stop the belt. Check the camera's power and cable. It retries.",
+    (State.ERROR, Fault.NO_WORKER): "Parts are not inspected: divert them. If it lasts, look at process_lost events.",
+}
+
+log = structlog.get_logger()
+
+
+class Reporter:
+    def __init__(self, line: LineState, adapters: list[TcpAdapter]) -> None:
+        self.line, self._adapters = line, adapters
+        self._systemd = Notifier()
+        self.next_beat_at = -math.inf
+        self._announce("")
+
+    def warm(self) -> None:
+        self._systemd.send("READY=1")
+
+    def set_state(self, state: State, fault: Fault = Fault.NONE, cause: str = "") -> None:
+        if (state, fault) != (self.line.state, self.line.fault):
+            self.line.state, self.line.fault = state, fault
+            self._announce(cause)
+
+    def _announce(self, cause: str) -> None:
+        state, fault = self.line.state, self.line.fault
+        details = {"fault": fault.name.lower(), "cause": cause} if fault else {}
+        (log.error if fault else log.info)("state", state=state.name.lower(), **details, action=_ACTIONS[state, fault])
+        self._systemd.send(f"STATUS={state.name.lower()}", *(["STOPPING=1"] if state is State.OFFLINE else []))
+        self.next_beat_at = -math.inf
+
+    def beat(self, now: float) -> None:
+        """Called by the loop that releases verdicts, so that it stops when they would."""
+        if now >= self.next_beat_at:
+            self.next_beat_at = now + HEARTBEAT_S
+            for adapter in self._adapters:
+                adapter.beat(now)
+            self._systemd.send("WATCHDOG=1")
+
+    def release(self, verdict: Verdict, now: float) -> None:
+        for adapter in self._adapters:
+            adapter.publish(verdict, now)
+        line, judgement = self.line, verdict.judgement
+        line.last_part = verdict.part
+        if judgement.passed:
+            line.passed += 1
+        elif judgement.score is None:
+            line.not_inspected += 1
+        else:
+            line.rejected += 1
+        fields = judgement.fields()
+        (log.warning if judgement.score is None else log.info)(
+            "part",
+            id=verdict.part,
+            **fields,
+            scores={name: check["score"] for name, check in fields["checks"].items()},
+            recipe=verdict.recipe.number,
+            recipe_version=verdict.recipe.version,
+            age_ms=round((now - verdict.last_row_at) * 1000, 1),
+        )

@@ -1,0 +1,99 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from acquisition.images import write_image
+from acquisition.simulator import slates, tiles
+from service.inspection.recipe import load_recipe
+from service.inspection.teach import Choices, teach
+from tests.camera.camera import Camera, build_producer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def need():
+    """An outside program must be there in CI; elsewhere its tests are skipped by name."""
+
+    def check(program):
+        if not shutil.which(program):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def cti(need, tmp_path_factory):
+    need("cc")
+    return build_producer(tmp_path_factory.mktemp("producer"))
+
+
+@pytest.fixture
+def camera(cti, monkeypatch):
+    camera = Camera()
+    monkeypatch.setenv("TILEGATE_TEST_CAMERA", str(camera.folder))
+    yield camera
+    camera.close()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)
+
+
+@pytest.fixture(scope="session")
+def taught(tmp_path_factory):
+    """Teaches from scans, writes the recipe, and returns its folder, the loaded recipe and the notes."""
+
+    def run(scans, product="tile", **choices):
+        folder = tmp_path_factory.mktemp("recipe")
+        result = teach([f"{i}.png" for i in range(len(scans))], scans.__getitem__, Choices(product, **choices), folder)
+        result.files.write(folder)
+        return folder, load_recipe(result.files), result.notes
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def design():
+    return tiles.TileDesign(1, scan_px=400)
+
+
+@pytest.fixture(scope="session")
+def good_tiles(design):
+    rng = np.random.default_rng(1)
+    return [design.draw(rng) for _ in range(20)]
+
+
+@pytest.fixture(scope="session")
+def tile_recipe(taught, good_tiles):
+    return taught(good_tiles, mm_per_px=tiles.MM_PER_PX)
+
+
+@pytest.fixture(scope="session")
+def good_slates():
+    rng = np.random.default_rng(2)
+    return [slates.draw(rng) for _ in range(16)]
+
+
+@pytest.fixture(scope="session")
+def slate_recipe(taught, good_slates):
+    return taught(good_slates, "slate", mm_per_px=slates.MM_PER_PX)
+
+
+@pytest.fixture(scope="session")
+def tile_set(tmp_path_factory, design, good_tiles):
+    """The MVTec layout, and `mixed`, in which every third tile is faulty."""
+    root, rng = tmp_path_factory.mktemp("tiles"), np.random.default_rng(3)
+    for i, scan in enumerate(good_tiles):
+        write_image(root / f"train/good/{i:02}.png", scan)
+    for i in range(12):
+        fault = None if i % 3 else tiles.FAULTS[i // 3]
+        scan = design.draw(rng, fault, delta_e=3)
+        write_image(root / f"test/{fault or 'good'}/{i:02}.png", scan)
+        write_image(root / f"mixed/{i:02}.png", scan)
+    return root

@@ -1,0 +1,124 @@
+import json
+import os
+import pty
+import shutil
+import subprocess
+
+import pytest
+
+from acquisition.images import read_image, write_image
+from tests.daemon import TILEGATE, tilegate
+
+
+@pytest.fixture
+def train(tile_set, tmp_path):
+    def run(*options, good=tile_set / "train/good"):
+        return tilegate("train", good, "--product", "tile", "--out", tmp_path / "recipe", *options)
+
+    return run
+
+
+def test_train_says_what_it_found_and_replaces_a_recipe_only_when_asked(train, tmp_path):
+    first = train("--mm-per-px", "0.33,0.33")
+    assert "on a belt" in first.stdout
+    assert (first.returncode, first.stderr) == (0, "")
+    before = (tmp_path / "recipe/recipe.toml").read_bytes()
+    (tmp_path / "recipe/notes.txt").write_text("mine")
+    assert "--force" in train("--layout", "frame").stderr
+    assert (tmp_path / "recipe/recipe.toml").read_bytes() == before
+    assert train("--mm-per-px", "0.33,0.33", "--force").stdout == first.stdout  # the same parts, the same version
+    assert "fill the frame" in train("--layout", "frame", "--force").stdout
+    assert (tmp_path / "recipe/notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--window", "4"], "3, 5, 7 or 9"),
+        (["--checks", "gloss"], "no check 'gloss'"),
+        (["--mm-per-px", "0,22,0,24"], "decimal points"),
+        (["--false-reject", "1"], "such as 0.01"),
+        (["--layout", "frame", "--checks", "geometry"], "needs belt"),
+    ],
+)
+def test_a_wrong_option_gets_one_sentence(train, tmp_path, options, words):
+    finished = train(*options)
+    assert (finished.returncode, finished.stderr.count("\n")) == (2, 1)
+    assert words in finished.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_too_few_grey_or_cut_off_training_scans_leave_no_recipe(train, tmp_path, good_tiles):
+    good = tmp_path / "good"
+    for i in range(4):
+        write_image(good / f"{i}.png", good_tiles[i])
+    assert "at least 5 good parts, and there are 4" in train(good=good).stderr
+    write_image(good / "4.png", good_tiles[4][..., 0])
+    assert "4.png: is grey, and the shade check needs colour" in train(good=good).stderr
+    (good / "4.png").write_bytes((good / "3.png").read_bytes()[:5000])
+    assert "4.png: is cut off" in train(good=good).stderr
+    assert list(tmp_path.iterdir()) == [good]
+
+
+def test_inspect_prints_a_line_per_image_in_order_and_goes_on_past_bad_files(
+    tile_recipe, tile_set, tmp_path, good_tiles
+):
+    good, bad, grey = tile_set / "mixed/01.png", tile_set / "mixed/00.png", tmp_path / os.fsdecode(b"gr\xe9y.png")
+    write_image(grey, good_tiles[0][..., 1])
+
+    def run(*images):
+        finished = tilegate("inspect", *images, "--recipe", tile_recipe[0], "--json", "--jobs", 2)
+        lines = list(map(json.loads, finished.stdout.splitlines()))
+        assert [line["file"] for line in lines] == list(map(str, images))
+        return finished.returncode, [line["reasons"] for line in lines], finished.stderr
+
+    assert run(good) == (0, [[]], "")
+    assert run(good, bad) == (1, [[], ["shade"]], "")
+    code, reasons, errors = run(tmp_path / "none.png", grey, bad, good)
+    assert (code, reasons) == (2, [["inspection_failed"]] * 2 + [["shade"], []])
+    assert ["No such file" in errors, "needs colour" in errors, errors.count("\n")] == [True, True, 2]
+
+
+def test_overlays_of_one_name_are_all_kept_and_never_replace_a_scan(tile_recipe, tile_set, tmp_path):
+    scan = shutil.copy(tile_set / "mixed/01.png", tmp_path)
+    tilegate("inspect", scan, tile_set / "mixed/01.png", "--recipe", tile_recipe[0], "--overlay", tmp_path / "out")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["01-2.png", "01.png"]
+    assert (read_image(tmp_path / "out/01.png") == (0, 160, 255)).all(2).sum() > 1000
+    assert tilegate("inspect", scan, "--recipe", tile_recipe[0], "--overlay", tmp_path).returncode == 2
+
+
+def test_evaluate_counts_by_kind(tile_recipe, tile_set, tmp_path):
+    shutil.copytree(tile_set / "test", tmp_path / "test")
+    shutil.copy(tile_set / "train/good/00.png", tmp_path / "test/hue/unseen.png")
+    figures = json.loads(tilegate("evaluate", tmp_path, "--recipe", tile_recipe[0], "--json").stdout)
+    assert figures["recall"] == {"coverage": 1, "hue": 0.5, "ink": 1, "lightness": 1}
+    assert (figures["specificity"], figures["sensitivity"], figures["accuracy"]) == (1, 0.8, 12 / 13)
+    assert 0.8 <= figures["auroc"] <= 1
+    assert "recall of hue" in tilegate("evaluate", tmp_path, "--recipe", tile_recipe[0]).stdout
+
+
+def test_a_terminal_gets_a_progress_bar_and_the_pipe_only_json(tile_recipe, tile_set):
+    terminal, device = pty.openpty()
+    command = [*TILEGATE, "inspect", tile_set / "mixed", "--recipe", tile_recipe[0], "--json"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=device, env=os.environ | {"TERM": "xterm"}
+    ) as process:
+        shown = b""
+        while b"Inspecting" not in shown:
+            shown += os.read(terminal, 9999)
+        assert len(list(map(json.loads, process.stdout))) == 12
+    os.close(terminal)
+    os.close(device)
+
+
+def test_simulate_writes_a_set(tmp_path):
+    assert tilegate("simulate", "--product", "tile", "--out", tmp_path, "--train", 2, "--test", 3).returncode == 0
+    assert [len(list(tmp_path.glob(f"{part}/*/*.png"))) for part in ("train", "test")] == [2, 3]
+
+
+def test_the_demo_ends_by_itself_with_a_summary(tmp_path):
+    finished = tilegate("demo", cwd=tmp_path)
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert "tiles: 20 verdicts" in finished.stdout
+    assert "slates: 14 verdicts" in finished.stdout
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,86 @@
+import cv2
+import numpy as np
+import pytest
+
+from acquisition.simulator import slates
+from acquisition.simulator.scene import Placement, expose
+from config.errors import InputError
+from service.inspection.inspect import inspect
+from service.inspection.part.finder import find_part
+from service.verdict import Reason
+
+
+def scene(rng, belt=20, part=150, skew=0.0, size=(300, 200), centre=(250, 200)):
+    placement = Placement(size, centre, skew, (1, 1))
+    return expose(rng, belt + (part - belt) * placement.cover((400, 500)), 2), placement
+
+
+@pytest.fixture
+def recipe(taught, rng):
+    return taught([scene(rng, skew=skew)[0] for skew in (-1, -0.5, 0, 0.5, 1)], checks=["geometry"])[1]
+
+
+@pytest.mark.parametrize(("belt", "part"), [(20, 150), (235, 90), (60, 95)])
+def test_corners_are_found_on_a_darker_or_lighter_belt_at_any_skew(taught, rng, belt, part):
+    recipe = taught([scene(rng, belt, part)[0] for _ in range(5)], checks=["geometry"])[1]
+    for skew in -5, -0.3, 0, 2, 5:
+        scan, placement = scene(rng, belt, part, skew, centre=(230.3, 190.6))
+        judgement = inspect(scan, recipe)
+        assert judgement.passed
+        assert judgement.checks["geometry"].measures["corners"] == pytest.approx(placement.corners_px, abs=0.75)
+
+
+@pytest.mark.parametrize(("at", "kind"), [((250, 100), "edge chip"), ((100, 100), "corner"), ((400, 250), "edge chip")])
+def test_a_chip_is_found_once_where_it_is(recipe, rng, at, kind):
+    scan = cv2.circle(scene(rng)[0], at, 12, 20, -1)
+    (defect,) = inspect(scan, recipe).checks["geometry"].defects
+    x, y, width, height = defect.box
+    assert defect.kind == kind
+    assert np.hypot(x + width / 2 - at[0], y + height / 2 - at[1]) < 16
+
+
+def test_a_part_of_another_size_is_rejected(recipe, rng):
+    judgement = inspect(scene(rng, size=(295, 200))[0], recipe)
+    assert [defect.kind for defect in judgement.checks["geometry"].defects] == ["size"]
+
+
+def test_only_one_whole_part_is_inspected(recipe, rng):
+    whole = scene(rng)[0]
+    two, cracked = np.vstack([whole, whole]), cv2.line(whole.copy(), (200, 0), (260, 399), 20, 4)
+    for scan in scene(rng, part=20)[0], whole[:280], whole[:, 120:], two, cracked, whole[150:250, 150:350], whole[:9]:
+        assert inspect(scan, recipe).reasons == [Reason.NOT_WHOLE]
+
+
+def test_dirt_and_a_guide_rail_are_not_parts(recipe, rng):
+    scan = cv2.circle(scene(rng)[0], (450, 30), 6, 200, -1)
+    scan[:, 8:30] = 200
+    assert inspect(scan, recipe).passed
+
+
+def test_a_shape_that_is_no_rectangle_is_refused_for_geometry(taught, rng):
+    with pytest.raises(InputError, match="not rectangles"):
+        taught([cv2.circle(scene(rng, part=20)[0], (250, 200), 150, 150, -1)] * 5, checks=["geometry"])
+
+
+def test_nail_holes_are_learned_and_filled_whichever_end_comes_first(slate_recipe, rng):
+    _, recipe, _ = slate_recipe
+    learned = sorted((x * 300 - 150, y * 600 - 300) for x, y, _ in recipe.finder.holes)
+    assert np.array(learned) == pytest.approx(np.array(sorted(slates.HOLES_MM.tolist())), abs=0.7)
+    scan = slates.draw(rng)
+    for turned in scan, scan[::-1, ::-1].copy():
+        part = find_part(turned, recipe.header, recipe.finder)
+        assert part.grey[part.mask(2) > 0].min() > 125
+        assert inspect(turned, recipe).passed
+
+
+@pytest.mark.parametrize("fault", ["missing", "moved", "extra", "half blocked"])
+def test_a_wrong_nail_hole_is_rejected(slate_recipe, rng, fault):
+    placement = slates.place(rng)
+    scan = slates.draw(rng, placement=placement)
+    x, y = placement.to_scan(slates.HOLES_MM)[1].astype(int).tolist()
+    if fault != "extra":
+        right = 1 if fault == "half blocked" else 20
+        scan[y - 20 : y + 20, x - 20 : x + right] = scan[y + 20 : y + 60, x - 20 : x + right]
+    if fault in ("moved", "extra"):
+        cv2.circle(scan, (x + 30, y), 10, 8, -1)
+    assert {defect.kind for defect in inspect(scan, slate_recipe[1]).checks["geometry"].defects} == {"hole"}

@@ -1,0 +1,221 @@
+"""The real processes, watched from the PLC socket."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+
+import psutil
+import pytest
+
+from acquisition.simulator import slates
+from service.inspection.inspect import inspect
+from service.verdict import Reason
+from tests.daemon import TILEGATE, Daemon, PlcClient, tilegate, write_line
+from tests.waiting import wait_until
+
+
+@pytest.fixture
+def replay(tmp_path, tile_recipe, tile_set):
+    def config(parts_per_minute=600, parts=None, **keys):
+        source = {"kind": "replay", "images": str(tile_set / "mixed"), "parts_per_minute": parts_per_minute}
+        return write_line(tmp_path, tile_recipe[0], source | ({"parts": parts} if parts else {}), **keys)
+
+    return config
+
+
+def camera_line(folder, recipe, cti, shape, **keys):
+    nodes = [["PixelFormat", "RGB8" if len(shape) == 3 else "Mono8"], ["Width", shape[1]], ["Height", shape[0]]]
+    return write_line(folder, recipe, {"kind": "genicam", "cti": str(cti), "nodes": nodes} | keys)
+
+
+def in_order(results):
+    return [record.part for record in results] == list(range(1, len(results) + 1))
+
+
+def gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_replay_gives_the_verdicts_of_inspect_in_order_and_exits(replay, tile_recipe, tile_set):
+    lines = tilegate("inspect", tile_set / "mixed", "--recipe", tile_recipe[0], "--json").stdout.splitlines()
+    expected = list(map(json.loads, lines)) * 2
+    with Daemon(replay(parts=24)) as daemon:
+        assert daemon.finish() == 0
+    results = daemon.plc.results
+    assert in_order(results)
+    assert [(r.status, r.code, r.grade) for r in results] == [("F", 2, 0), ("P", 0, 1), ("P", 0, 1)] * 8
+    assert [(e["id"], e["checks"]) for e in daemon.events("part")] == [
+        (i + 1, e["checks"]) for i, e in enumerate(expected)
+    ]
+    assert {e["recipe_version"] for e in daemon.events("part")} == {tile_recipe[1].version}
+    assert daemon.plc.records[0][:3] == ("H", 0, "S")
+    assert [event["state"] for event in daemon.events("state")] == ["starting", "ready", "offline"]
+    assert all(map(gone, daemon.pids("worker") + daemon.pids("acquisition")))
+
+
+def test_ids_are_not_used_again_after_the_hub_is_killed_and_no_child_outlives_it(replay):
+    with Daemon(replay()) as first:
+        first.plc.wait_for_results(2)
+        first.process.kill()
+        first.finish()
+        wait_until(lambda: all(map(gone, first.pids("worker") + first.pids("acquisition"))))
+    with Daemon(replay(parts=1)) as second:
+        assert second.plc.wait_for_results(1)[0].part > first.plc.results[-1].part
+
+
+def test_a_killed_worker_costs_the_part_that_it_held(replay):
+    with Daemon(replay(parts=40, deadline_ms=5000)) as daemon:
+        daemon.plc.wait_for_results(2)
+        os.kill(worker := daemon.pids("worker")[0], signal.SIGSTOP)
+        beats = len(daemon.plc.records) - len(daemon.plc.results)
+        wait_until(lambda: len(daemon.plc.records) - len(daemon.plc.results) > beats + 2)  # by now it has a job
+        os.kill(worker, signal.SIGKILL)
+        assert daemon.finish() == 0
+    assert len(daemon.plc.results) == 40
+    assert in_order(daemon.plc.results)
+    assert [r.code for r in daemon.plc.results if r.code >= 50] == [Reason.INSPECTION_FAILED]
+    assert len(daemon.pids("worker")) == 3
+
+
+def test_a_hung_worker_gives_a_late_reject_and_is_replaced(replay):
+    with Daemon(replay(workers=1)) as daemon:
+        daemon.plc.wait_for_results(2)
+        os.kill(daemon.pids("worker")[0], signal.SIGSTOP)
+        daemon.plc.wait_for_state("E", 2)
+        daemon.plc.wait_for_state("R")
+        seen = len(daemon.plc.results)
+        wait_until(lambda: any(record.status == "P" for record in daemon.plc.results[seen:]))
+    assert in_order(daemon.plc.results)
+    assert {r.code for r in daemon.plc.results if r.code >= 50} == {Reason.LATE, Reason.OVERLOAD, Reason.NOT_READY}
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+def test_acquisition_lost_in_mid_part_rejects_that_part_and_carries_on(replay, how):
+    with Daemon(replay(parts_per_minute=40, parts=2)) as daemon:
+        daemon.plc.wait_for_state("R")
+        beats = len(daemon.plc.records)
+        wait_until(lambda: len(daemon.plc.records) >= beats + 2)  # the part is under the camera for five
+        os.kill(daemon.pids("acquisition")[0], how)
+        daemon.plc.wait_for_state("E", 1)
+        assert daemon.finish() == 0
+    assert [(r.part, r.status, r.code) for r in daemon.plc.results] == [(1, "F", Reason.ROWS_LOST), (2, "P", 0)]
+
+
+def test_sigterm_gives_the_open_part_its_verdict_and_tells_systemd(replay, tmp_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0tilegate-test-{os.getpid()}")
+        systemd.settimeout(60)
+        environment = os.environ | {"NOTIFY_SOCKET": f"@tilegate-test-{os.getpid()}"}
+        with Daemon(replay(parts_per_minute=2), env=environment) as daemon:
+            for wanted in b"READY=1", b"STATUS=ready", *[b"WATCHDOG=1"] * 4:
+                wait_until(lambda wanted=wanted: wanted in systemd.recv(999))
+            daemon.process.terminate()
+            wait_until(lambda: b"STOPPING=1" in systemd.recv(999))
+            assert daemon.finish() == 0
+    assert [(r.part, r.code) for r in daemon.plc.results] == [(1, Reason.NOT_READY)]
+    assert daemon.plc.state == ("O", 0)
+
+
+def test_slates_from_the_camera_reach_the_plc_as_they_were_sent(tmp_path, slate_recipe, cti, camera, rng):
+    sent = [slates.draw(rng, fault) for fault in (None, "spot", "missing-hole", None)]
+    with Daemon(camera_line(tmp_path, slate_recipe[0], cti, slates.SCAN_SHAPE, parts=5)) as daemon:
+        for i, slate in enumerate(sent):
+            assert camera.send(slate)
+            daemon.plc.wait_for_results(i + 1)
+        camera.send(sent[0], incomplete=True)
+        assert daemon.finish() == 0
+    assert [r.code for r in daemon.plc.results] == [0, Reason.TEXTURE, Reason.GEOMETRY, 0, Reason.ROWS_LOST]
+    for event, slate in zip(daemon.events("part"), sent, strict=False):
+        expected = inspect(slate, slate_recipe[1]).fields()
+        assert (event["checks"], event["defects"]) == (expected["checks"], expected["defects"])
+
+
+def test_it_starts_without_a_camera_and_says_so_when_the_cable_is_pulled(
+    tmp_path, tile_recipe, cti, camera, good_tiles
+):
+    camera.unplug()
+    with Daemon(camera_line(tmp_path, tile_recipe[0], cti, good_tiles[0].shape)) as daemon:
+        for part in 1, 2:
+            daemon.plc.wait_for_state("E", 1)
+            camera.plug()
+            daemon.plc.wait_for_state("R")
+            camera.send(good_tiles[0])
+            assert daemon.plc.wait_for_results(part)[-1][:3] == ("R", part, "P")
+            camera.unplug()
+
+
+def test_a_new_client_gets_a_heartbeat_and_no_old_verdict_and_may_send_garbage(replay):
+    with Daemon(replay()) as daemon:
+        seen = len(daemon.plc.wait_for_results(3))
+        late = PlcClient(daemon.address)
+        late.socket.sendall(b"\xff" * 5000)
+        late.socket.shutdown(socket.SHUT_WR)
+        assert late.wait_for_results(2)[0].part > seen
+        assert late.records[0].kind == "H"
+
+
+def test_a_client_that_never_reads_is_dropped_and_overload_keeps_the_order(replay):
+    with Daemon(replay(parts_per_minute=60_000, workers=1, queue_mb=2)) as daemon, socket.socket() as deaf:
+        deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        deaf.connect(daemon.address)
+        wait_until(lambda: daemon.events("plc_dropped"))
+        results = daemon.plc.wait_for_results(len(daemon.plc.results) + 50)
+    assert in_order(results)
+    assert {0, Reason.OVERLOAD} <= {record.code for record in results}
+
+
+def test_a_log_that_nobody_reads_stops_no_verdict(replay):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = probe.getsockname()
+    config = replay(parts_per_minute=6000, parts=400, plc={"tcp": {"listen": f"127.0.0.1:{address[1]}"}})
+    with subprocess.Popen([*TILEGATE, "run", config], stdout=subprocess.PIPE) as daemon:
+        try:
+            daemon.stdout.readline()
+            assert in_order(PlcClient(address).wait_for_results(400))
+            assert daemon.wait(30) == 0
+        finally:
+            daemon.kill()
+
+
+def one_sentence(finished):
+    assert finished.returncode == 2
+    assert finished.stderr.count("\n") == 1
+    return finished.stderr
+
+
+def test_a_busy_port_and_a_second_daemon_are_refused(replay):
+    with Daemon(replay()) as daemon:
+        assert "another tilegate is running" in one_sentence(tilegate("run", replay()))
+        busy = replay(state_dir="other", plc={"tcp": {"listen": "{}:{}".format(*daemon.address)}})
+        assert "Address already in use" in one_sentence(tilegate("run", busy))
+
+
+def test_a_broken_recipe_or_a_refused_node_stops_the_start(tmp_path, tile_recipe, cti, camera):
+    assert "Width" in one_sentence(tilegate("run", camera_line(tmp_path, tile_recipe[0], cti, (10, 99999))))
+    broken = shutil.copytree(tile_recipe[0], tmp_path / "broken")
+    (broken / "model.npz").write_bytes(b"PK")
+    assert "broken/model.npz: is damaged" in one_sentence(
+        tilegate("run", write_line(tmp_path, broken, {"kind": "simulator"}))
+    )
+
+
+def test_modules_in_the_working_folder_shadow_nothing(replay, tmp_path):
+    (tmp_path / "config.py").write_text("raise SystemExit(9)")
+    assert tilegate("run", replay(parts=1), cwd=tmp_path).returncode == 0
+
+
+def test_systemd_accepts_the_unit(need, tmp_path):
+    need("systemd-analyze")
+    with open("deploy/tilegate@.service") as unit:
+        (tmp_path / "tilegate@.service").write_text(unit.read().replace("/opt/tilegate/bin/tilegate", TILEGATE[0]))
+    checked = subprocess.run(
+        ["systemd-analyze", "verify", tmp_path / "tilegate@a.service"], capture_output=True, text=True
+    )
+    assert checked.returncode == 0
+    assert "tilegate" not in checked.stderr
