@@ -37,7 +37,8 @@ def run(folder, per_minute, parts, meddle=lambda daemon: None):
         meddle(daemon)
         while len(daemon.plc.results) < parts - 5 and daemon.process.poll() is None:
             time.sleep(0.2)
-        status = "".join(Path(f"/proc/{pid}/status").read_text() for pid in daemon.pids("worker")[-2:])
+        workers = filter(Path.exists, (Path(f"/proc/{pid}/status") for pid in daemon.pids("worker")))
+        status = "".join(map(Path.read_text, workers))
         daemon.finish()
     return daemon.plc, max(map(int, re.findall(r"VmHWM:\s*(\d+)", status))) / 1024
 
