@@ -23,7 +23,7 @@ _INKS: dict[str, list[tuple[float, ...]]] = {
     "terrazzo": [(10, 1, 0.25, 4, -26), (8, 1.3, 0.2, 4, 14), (5, 1, 0.12, 4, -14)],
 }
 _SHARE_OF_SCAN = 0.86
-_SLIP_PX = 12  # how far the print can lie from its place on the tile
+_SLIP, _ROLL = 0.006, 0.15  # of the scan: how far a fixed print, and a rolled one, can lie from the middle
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,11 @@ NORMAL = Variation()
 
 
 class TileDesign:
-    """One product: its glaze and inks, and the print of each face, all from the design's number."""
+    """One product: its glaze and inks, and the print of each face, all from the design's number.
+
+    Designs 0 to 5 put the same print on every tile of a face. Designs 6 to 11 roll it on, so that each tile gets
+    another stretch of a larger print. From 12 on that repeats, in other colours.
+    """
 
     def __init__(self, design: int, scan_px: int = 1000, faces: int = 1, variation: Variation = NORMAL) -> None:
         rng = np.random.default_rng([1, design])
@@ -50,7 +54,8 @@ class TileDesign:
         self._inks = _INKS[pattern]
         glaze = rng.uniform([55, -4, -3], [78, 9, 20])
         self._colours = np.array([glaze, *(glaze + np.array([ink[4], *rng.normal(0, 4, 2)]) for ink in self._inks)])
-        side = round(scan_px * _SHARE_OF_SCAN) + 2 * _SLIP_PX
+        self._slip_px = scan_px * (_ROLL if design // len(PATTERNS) % 2 else _SLIP)
+        side = round(scan_px * _SHARE_OF_SCAN + 2 * self._slip_px) + 8
         self._prints = [[self._print(rng, side, pattern, i) for i in range(len(self._inks))] for _ in range(faces)]
 
     def _print(self, rng: Random, side: int, pattern: str, ink: int) -> np.ndarray:
@@ -73,9 +78,9 @@ class TileDesign:
         place = Placement((side_mm, side_mm), tuple(centre), rng.uniform(-4, 4), MM_PER_PX)
         turned = Placement(place.size_mm, place.centre_px, place.skew_degrees + 90 * rng.integers(4), MM_PER_PX)
         to_print = turned.to_part / MM_PER_PX[0]
-        to_print[:, 2] += len(self._prints[face][0]) / 2 + rng.uniform(-_SLIP_PX, _SLIP_PX, 2) / 2
+        to_print[:, 2] += len(self._prints[face][0]) / 2 + rng.uniform(-1, 1, 2) * self._slip_px
         if fault:
-            sample = [values[::7, ::7] for values in self._prints[face]]
+            sample = [values[:: size // 80, :: size // 80] for values in self._prints[face]]
             colours, spreads = self._spoil(rng, fault, delta_e, sample, colours, spreads)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         fields = [cv2.warpAffine(values, to_print, (size, size), flags=flags) for values in self._prints[face]]
