@@ -1,23 +1,22 @@
 """The one image reader. A scan is uint8: (height, width) if grey, (height, width, 3) in RGB order if colour."""
 
-import io
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from config.errors import InputError
 
 MAX_PIXELS = 250_000_000
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp"}
+_NO_IMAGE = "holds no PNG, JPEG, TIFF or BMP image (folders inside it are not searched)"
 _FORMATS = "PNG", "JPEG", "TIFF", "BMP"
 
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS stands in its place
 warnings.filterwarnings("ignore", module="PIL")
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -33,40 +32,41 @@ def list_images(folder: Path) -> list[Path]:
     """As `images_in`, where a folder with none is a mistake."""
     if images := images_in(folder):
         return images
-    raise InputError(f"{folder}: holds no PNG, JPEG, TIFF or BMP image (folders inside it are not searched)")
+    raise InputError(f"{folder}: {_NO_IMAGE}")
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
-    """Files as given, and each folder's images in its place."""
-    return [image for path in paths for image in (list_images(path) if path.is_dir() else [path])]
+    """Files as given, and each folder's images in its place. A folder with none stays, for the reader to refuse."""
+    return [image for path in paths for image in (path.is_dir() and images_in(path)) or [path]]
 
 
 def read_image(path: Path) -> np.ndarray:
-    pixels = cv2.imdecode(_read_within_limit(path), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-    if pixels is None:
-        raise InputError(f"{path}: is cut off or damaged; save or copy it again")
-    if pixels.dtype == np.uint16:
-        if 0 < pixels.max() < 4096:
-            raise InputError(f"{path}: is 16-bit with no value above 4095; scale 10- or 12-bit values to 16 bits")
-        pixels = cv2.convertScaleAbs(pixels, alpha=1 / 257)
-    if pixels.dtype != np.uint8:
-        raise InputError(f"{path}: holds {pixels.dtype} values; save it with 8 or 16 bits")
-    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
-
-
-def _read_within_limit(path: Path) -> np.ndarray:
-    """The file's bytes, once its header has shown that it is an image of a size that may be decoded."""
+    if path.is_dir():
+        raise InputError(f"{path}: {_NO_IMAGE}")
     try:
-        with path.open("rb") as file:
-            source = file if file.seekable() else io.BytesIO(file.read())
-            width, height = Image.open(source, formats=_FORMATS).size
-            if width * height > MAX_PIXELS:
-                raise InputError(f"{path}: {width} × {height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
-            source.seek(0)
-            return np.frombuffer(source.read(), np.uint8)
-    except (OSError, ValueError) as error:
+        with Image.open(path, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                limit = f"the limit of {MAX_PIXELS // 10**6} megapixels"
+                raise InputError(f"{path}: {image.width} × {image.height} is over {limit}")
+            if image.mode in ("I", "F"):
+                raise InputError(f"{path}: holds signed or 32-bit values; save it with 8 or 16 bits")
+            deep = ";16" in str(image.tile[0].args) and image.format != "BMP"
+            ImageOps.exif_transpose(image, in_place=True)
+            pixels = _eight_bits(image)
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
         cause = getattr(error, "strerror", None) or "it is cut off, or is no PNG, JPEG, TIFF or BMP image"
         raise InputError(f"{path}: cannot be read: {cause}") from None
+    if deep and 0 < pixels.max() < 16:
+        raise InputError(f"{path}: is 16-bit with no value above 4095; scale 10- or 12-bit values to 16 bits")
+    return pixels
+
+
+def _eight_bits(image: Image.Image) -> np.ndarray:
+    """Pillow keeps the high byte of 16-bit colour by itself, but would clip 16-bit grey."""
+    if image.mode.startswith("I;16"):
+        return (np.asarray(image) >> 8).astype(np.uint8)
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
 def write_image(path: Path, pixels: np.ndarray) -> None:

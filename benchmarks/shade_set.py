@@ -1,4 +1,4 @@
-"""The simulated shade benchmark. Its difficulty was set from the baselines alone, and must not be changed to suit ours."""
+"""The simulated shade benchmark. Its difficulty was set from the baselines alone: never change it to suit ours."""
 
 import numpy as np
 

@@ -63,7 +63,11 @@ def _explain(error: Any, model: type[Table]) -> str:
             schema = model.model_json_schema()
             known = {key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())}
             near = difflib.get_close_matches(str(error["loc"][-1]), known - {error["loc"][-1]}, 1)
-            return f"unknown key; did you mean {near[0]}?" if near else "unknown key; remove it"
+            return (
+                f"unknown key; did you mean {near[0]}?"
+                if near
+                else "unknown key; check its spelling, and the table that it is in"
+            )
         case "missing":
             return "is missing"
         case "union_tag_not_found":

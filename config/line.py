@@ -18,7 +18,8 @@ def _from_the_file(path: Path, info: ValidationInfo) -> Path:
 def _must_be(test: Callable[[Path], bool], what: str) -> AfterValidator:
     def check(path: Path, info: ValidationInfo) -> Path:
         if info.context and not test(path):  # without a context it is a message, and was checked when it was read
-            raise ValueError(f"no such {what}: {path}")
+            hint = "" if str(path).isprintable() else "; write paths with / and not \\"
+            raise ValueError(f"no such {what}: {repr(str(path))[1:-1]}{hint}")
         return path
 
     return AfterValidator(check)

@@ -4,7 +4,8 @@ import hashlib
 import os
 import shutil
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +20,7 @@ HEADER_FILE, MODEL_FILE = "recipe.toml", "model.npz"
 Product = Literal["tile", "slate"]
 Method = Literal["learned", "paper"]
 Layout = Literal["belt", "frame"]
+Encoding = Literal["srgb", "linear"]
 
 
 class Header(Table):
@@ -27,8 +29,10 @@ class Header(Table):
     product: Product
     method: Method
     layout: Layout
+    encoding: Encoding = "srgb"
     mm_per_px: tuple[PositiveFloat, PositiveFloat] | None = None
     false_reject: float = Field(gt=0, lt=0.5)
+    model: str = ""  # the hash of the model that belongs to these limits
     part: dict[str, Any] = Field(default_factory=dict)
     checks: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
@@ -40,6 +44,7 @@ class RecipeFiles:
     folder: Path
     toml: bytes
     model: bytes
+    extras: Mapping[str, bytes] = field(default_factory=dict)  # written beside them, and no part of the version
 
     @classmethod
     def read(cls, folder: Path) -> "RecipeFiles":
@@ -70,7 +75,7 @@ class RecipeFiles:
             with tempfile.TemporaryDirectory(prefix=".tilegate-", dir=folder.parent) as scratch:
                 new, old = Path(scratch, "new"), Path(scratch, "old")
                 shutil.copytree(folder, new, symlinks=True) if folder.exists() else new.mkdir()
-                for name, content in (HEADER_FILE, self.toml), (MODEL_FILE, self.model):
+                for name, content in {HEADER_FILE: self.toml, MODEL_FILE: self.model, **self.extras}.items():
                     (new / name).unlink(missing_ok=True)
                     write_durably(new / name, content)
                 try:

@@ -1,4 +1,4 @@
-"""sRGB grey levels to CIELAB (D65) and back, for small tables of colours. The last axis holds the three values."""
+"""RGB grey levels to CIELAB (D65) and back, for small tables of colours. The last axis holds the three values."""
 
 import numpy as np
 
@@ -9,15 +9,20 @@ _DARK = np.array([16, 0, 0])
 _KNEE = 6 / 29
 
 
-def lab_from_rgb(rgb: np.ndarray) -> np.ndarray:
+def lab_from_rgb(rgb: np.ndarray, encoding: str = "srgb") -> np.ndarray:
+    """`encoding` is "srgb" or "linear"."""
     value = np.maximum(rgb, 0) / 255
-    xyz = np.where(value > 0.04045, ((value + 0.055) / 1.055) ** 2.4, value / 12.92) @ _TO_XYZ.T
+    if encoding == "srgb":
+        value = np.where(value > 0.04045, ((value + 0.055) / 1.055) ** 2.4, value / 12.92)
+    xyz = value @ _TO_XYZ.T
     return np.where(xyz > _KNEE**3, np.cbrt(xyz), xyz / (3 * _KNEE**2) + 4 / 29) @ _TO_LAB.T - _DARK
 
 
-def rgb_from_lab(lab: np.ndarray) -> np.ndarray:
+def rgb_from_lab(lab: np.ndarray, encoding: str = "srgb") -> np.ndarray:
     """Colours outside the gamut are clipped."""
     root = (lab + _DARK) @ np.linalg.inv(_TO_LAB).T
     xyz = np.where(root > _KNEE, root**3, (root - 4 / 29) * 3 * _KNEE**2)
     linear = np.clip(xyz @ np.linalg.inv(_TO_XYZ).T, 0, 1)
+    if encoding == "linear":
+        return 255 * linear
     return 255 * np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)

@@ -1,6 +1,5 @@
 """Statistics of the colour features: their moments, and their histogram in an eigenspace (equations 6 and 8)."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,15 +53,19 @@ def _add_moments(planes: Any, columns: int, sums: Any) -> None:
             sums[i, j] += total(second[i * (i + 1) // 2 + j]) + summed * origin[j] + shifts[j] * origin[i]
 
 
-def moments(bands: Iterable[Band]) -> Moments:
-    """Mean and covariance of the features of the pixels that count. With none, both are zero."""
-    sums = np.zeros((FEATURES + 1, FEATURES + 1))
-    for band in bands:
-        _add_moments(band.planes, band.columns, sums)
-    pixels = sums[WEIGHT, WEIGHT]
-    sums = (sums + np.tril(sums, -1).T) / max(pixels, 1)
-    mean = sums[WEIGHT, :FEATURES]
-    return Moments(pixels, mean, sums[:FEATURES, :FEATURES] - np.outer(mean, mean))
+class MomentSums:
+    def __init__(self) -> None:
+        self._sums = np.zeros((FEATURES + 1, FEATURES + 1))
+
+    def add(self, band: Band) -> None:
+        _add_moments(band.planes, band.columns, self._sums)
+
+    def moments(self) -> Moments:
+        """Of the features of the pixels that count. With none, all are zero."""
+        pixels = self._sums[WEIGHT, WEIGHT]
+        sums = (self._sums + np.tril(self._sums, -1).T) / max(pixels, 1)
+        mean = sums[WEIGHT, :FEATURES]
+        return Moments(pixels, mean, sums[:FEATURES, :FEATURES] - np.outer(mean, mean))
 
 
 @kernel(reads("float32", 3), types.intp, reads("float32", 2), reads("int64", 1), writes("int32", 1))

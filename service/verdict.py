@@ -35,10 +35,22 @@ class Defect:
 
 
 @dataclass(frozen=True, slots=True)
+class Trend:
+    """How a part's shade departs from its reference, for the hub's monitors."""
+
+    reference: int  # the nearest class, or 0
+    shift: tuple[float, ...]  # CIELAB
+    vector: tuple[float, ...]  # its length is the part's colour score
+
+
+@dataclass(frozen=True, slots=True)
 class CheckResult:
     score: float  # 1.0 is the limit
     measures: dict[str, Any] = field(default_factory=dict)
     defects: tuple[Defect, ...] = ()
+    words: str = ""  # what was found, for people
+    sorted_as: int = 0  # the class that this check puts the part in
+    trend: Trend | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +83,14 @@ class Judgement:
         scores = [result.score for result in self.checks.values()]
         return max(scores) if scores and all(map(math.isfinite, scores)) else None
 
+    def sorted_as(self, check: str) -> int:
+        """The part's shade class or calibre class. A reject has none."""
+        return self.checks[check].sorted_as if check in self.checks and self.passed else 0
+
+    @property
+    def explanation(self) -> str:
+        return self.detail or "; ".join(r.words for r in self.checks.values() if r.words and r.score > 1)
+
     def fields(self) -> dict[str, Any]:
         """As `inspect --json` and the log give it."""
         defects = [
@@ -82,10 +102,15 @@ class Judgement:
             "verdict": "pass" if self.passed else "reject",
             "reasons": [reason.label for reason in self.reasons],
             "score": _rounded(self.score),
+            "shade_class": self.sorted_as("shade"),
             "ms": round(self.ms, 2),
-            "checks": {name: {"score": _rounded(r.score), **r.measures} for name, r in self.checks.items()},
+            "checks": {
+                name: {"score": _rounded(result.score), **result.measures}
+                | ({"words": result.words} if result.words else {})
+                for name, result in self.checks.items()
+            },
             "defects": sorted(defects, key=lambda defect: defect["score"] or 0, reverse=True),
-        } | ({"detail": self.detail} if self.detail else {})
+        } | ({"detail": self.explanation} if self.explanation else {})
 
 
 def _rounded(score: float | None) -> float | None:

@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from acquisition.simulator.scene import Placement, Random, expose, field
 from kernels.cielab import lab_from_rgb, rgb_from_lab
@@ -67,10 +68,15 @@ class TileDesign:
             return (NormalDist().inv_cdf(0.5 + share / 2) - np.abs(values)) * 3
         return values - NormalDist().inv_cdf(1 - share)
 
-    def draw(self, rng: Random, fault: str | None = None, delta_e: float = 2.0, face: int = 0) -> np.ndarray:
-        """A scan of one tile, in any quarter turn, on a dark belt. A fault moves its pixels by `delta_e` on average."""
+    def draw(
+        self, rng: Random, fault: str | None = None, delta_e: float = 2.0, face: int = 0, shift: ArrayLike = 0
+    ) -> np.ndarray:
+        """A scan of one tile, in any quarter turn, on a dark belt.
+
+        A fault moves its pixels by `delta_e` on average. `shift` moves every colour in CIELAB.
+        """
         normal, size = self._variation, self._scan_px
-        colours = self._colours + rng.normal(0, [normal.lightness, normal.hue, normal.hue])
+        colours = self._colours + np.asarray(shift) + rng.normal(0, [normal.lightness, normal.hue, normal.hue])
         colours[1:] += rng.normal(0, [normal.ink, normal.ink / 2, normal.ink / 2], colours[1:].shape)
         spreads = rng.normal(0, normal.coverage, len(self._inks))
         side_mm = size * _SHARE_OF_SCAN * MM_PER_PX[0]

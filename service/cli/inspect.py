@@ -30,7 +30,8 @@ def inspect(
             print(json.dumps({"file": str(path), **fields}), flush=True)
         else:
             score = "-" if judgement.score is None else f"{judgement.score:.2f}"
-            why = ": ".join(filter(None, [", ".join(fields["reasons"]), judgement.detail]))
+            why = ": ".join(filter(None, [", ".join(fields["reasons"]), judgement.explanation]))
+            why = why or (f"shade class {fields['shade_class']}" if fields["shade_class"] else "")
             print(f"{fields['verdict']:6} {score:>6}  {path}  {why}".rstrip(), flush=True)
         passed += judgement.passed
         code = max(code, 2 if unusable(judgement) else 0 if judgement.passed else 1)

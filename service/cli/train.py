@@ -1,6 +1,7 @@
 """tilegate train"""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,19 +9,15 @@ import typer
 
 from config.errors import InputError
 from service.cli.options import ProductOption
-from service.cli.progress import track
+from service.cli.progress import track, working
 
 _KEPT_BYTES = 2**30  # of decoded scans; the rest are read again on each pass
-_LAYOUTS = {
-    "belt": "The parts lie on a belt.",
-    "frame": "The parts fill the frame (no belt all round them), so there is no geometry check.",
-}
 
 
 def train(
-    good: Annotated[list[Path], typer.Argument(metavar="GOOD...", help="Scans of good parts: files or folders.")],
     product: ProductOption,
     out: Annotated[Path, typer.Option(metavar="RECIPE", help="The folder to write.")],
+    good: Annotated[list[Path] | None, typer.Argument(metavar="GOOD...", help="Good scans: files or folders.")] = None,
     checks: Annotated[str | None, typer.Option(metavar="LIST", help="Of geometry,shade,texture.")] = None,
     mm_per_px: Annotated[str | None, typer.Option(metavar="ACROSS,ALONG", help="Without it, sizes are pixels.")] = None,
     method: Annotated[Literal["learned", "paper"], typer.Option(help="Our rules, or the papers' own.")] = "learned",
@@ -28,6 +25,11 @@ def train(
     false_reject: Annotated[float, typer.Option(metavar="SHARE", help="Of good parts, that may be rejected.")] = 0.01,
     threshold_rule: Annotated[Literal["range", "sigma"], typer.Option(help="For shade by the paper.")] = "range",
     layout: Annotated[Literal["belt", "frame"] | None, typer.Option(help="Overrides what train works out.")] = None,
+    encoding: Annotated[Literal["srgb", "linear"], typer.Option(help="Of the scans; cameras give linear.")] = "srgb",
+    shade_class: Annotated[
+        list[str] | None, typer.Option(metavar="NUMBER[:NAME]=FOLDER", help="A shade class; give one for each.")
+    ] = None,
+    eigen_pictures: Annotated[bool, typer.Option("--eigen-pictures", help="Add them to the report.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the recipe in --out.")] = False,
 ) -> None:
     """Teach a recipe from at least five good parts."""
@@ -40,22 +42,23 @@ def train(
     scale = _scale(mm_per_px) if mm_per_px is not None else None
     _check_free(out, force)
 
-    from acquisition.images import expand
     from acquisition.store import ImageStore
+    from service.cli.good_parts import gather
     from service.inspection.teach import Choices, teach
+    from service.web.teaching_report import REPORT_FILE, teaching_report
 
-    paths = list({path.resolve(): path for path in expand(good)}.values())
-    names = None if checks is None else [name.strip().lower() for name in checks.split(",")]
-    choices = Choices(product, names, layout, method, scale, false_reject, window, threshold_rule)
-    taught = teach(list(map(str, paths)), ImageStore(paths, _KEPT_BYTES).image, choices, out, track)
+    paths, names, classes = gather(good or [], shade_class or [])
+    chosen = None if checks is None else [name.strip().lower() for name in checks.split(",")]
+    choices = Choices(product, chosen, layout, method, scale, false_reject, window, threshold_rule, encoding, classes)
+    taught = teach(names, ImageStore(paths, _KEPT_BYTES).image, choices, out, track)
+    with working("Writing the report"):
+        files = replace(taught.files, extras={REPORT_FILE: teaching_report(taught, eigen_pictures)})
     _check_free(out, force)
-    taught.files.write(out)
+    files.write(out)
 
-    header = taught.files.header()
-    print(_LAYOUTS[header.layout])
-    for note in taught.notes:
-        print(f"Note: {note}.")
-    print(f"Taught {', '.join(header.checks)} from {taught.parts} parts: {out}, version {taught.files.version}")
+    print(*taught.summary(), *(f"Note: {note}." for note in taught.notes), sep="\n")
+    print(f"Taught {', '.join(taught.scores)} from {len(taught.lesson.names)} parts: {out}, version {files.version}")
+    print(f"The report is {out / REPORT_FILE}")
 
 
 def _scale(text: str) -> tuple[float, float]:
@@ -63,7 +66,8 @@ def _scale(text: str) -> tuple[float, float]:
         values = [float(value) for value in text.split(",")]
     except ValueError:
         values = []
-    if len(values) not in (1, 2) or not all(0 < value < math.inf for value in values):
+    decimal_comma = len(set(values)) == 2 and "." not in text
+    if decimal_comma or len(values) not in (1, 2) or not all(0 < value < math.inf for value in values):
         raise InputError(f"--mm-per-px: must be across,along with decimal points, such as 0.221,0.244, not {text!r}")
     return values[0], values[-1]
 

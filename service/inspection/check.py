@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field, PositiveFloat
 
 from config.files import Table
 from config.recipe import Header, Product
@@ -16,6 +17,18 @@ from service.verdict import CheckResult
 Arrays = dict[str, np.ndarray]
 ThresholdRule = Literal["range", "sigma"]
 Track = Callable[[Sequence[Any], str], Iterator[Any]]  # walks the items, and may show progress under the title
+
+
+class CheckSettings(Table):
+    sensitivity: PositiveFloat = Field(1.0, description="multiplies every score of this check: higher is stricter")
+
+
+@dataclass(frozen=True, slots=True)
+class Classes:
+    """Shade classes to teach."""
+
+    names: dict[int, str]
+    of_part: Sequence[int]
 
 
 @dataclass(slots=True)
@@ -29,12 +42,20 @@ class Lesson:
     false_reject: float  # this check's share of the recipe's
     window: int = 3
     threshold_rule: ThresholdRule = "range"
+    classes: Classes | None = None
     notes: list[str] = field(default_factory=list)
+    left_out: set[int] = field(default_factory=set)  # of at least one limit
+    findings: dict[str, Any] = field(default_factory=dict)  # by check, for the teaching report
 
     def parts(self, title: str) -> Iterator[Part]:
         return map(self.part, self.track(range(len(self.names)), title))
 
+    def some(self, most: int) -> list[int]:
+        """Parts from all through the lesson."""
+        return np.linspace(0, len(self.names) - 1, min(len(self.names), most)).round().astype(int).tolist()
+
     def leave_out(self, odd: Sequence[int], what: str) -> None:
+        self.left_out.update(odd)
         self.notes += [f"{self.names[i]}: its {what} is unlike the others', so it was left out of that" for i in odd]
 
     def limit(self, what: str, values: Sequence[float] | np.ndarray, floor: float, among: int) -> float:

@@ -1,6 +1,8 @@
 """A recipe in memory, and its two files."""
 
+import hashlib
 import io
+import json
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +21,8 @@ from service.inspection.texture.check import Texture
 
 CHECKS: dict[str, type[Check]] = {"geometry": Geometry, "shade": Shade, "texture": Texture}
 
+_TAUGHT_KEYS = {"product", "method", "layout", "encoding", "mm_per_px"}  # of the header: the model depends on them
+
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
@@ -34,12 +38,17 @@ def load_recipe(files: RecipeFiles) -> Recipe:
     if not header.checks:
         raise InputError(f"{path}: checks: none is on, so nothing could pass")
     arrays, checks = _read_arrays(files), {}
+    if header.model != _digest(files.model):
+        raise InputError(f"{files.folder}: {MODEL_FILE} belongs to another recipe; copy both files together")
+    for key, taught in json.loads(arrays["header"].item()).items():
+        if header.model_dump(mode="json")[key] != taught:
+            raise InputError(f"{path}: {key}: was {taught or 'not set'} when taught; teach again to change it")
     for name, table in header.checks.items():
         if name not in CHECKS:
             raise InputError(f"{path}: checks.{name}: unknown check; there are {', '.join(CHECKS)}")
         kind = CHECKS[name]
         if kind.needs_belt and header.layout != "belt":
-            raise InputError(f'{path}: checks.{name}: needs layout = "belt"; remove it, or teach again')
+            raise InputError(f"{path}: checks.{name}: needs parts on a belt; remove it, or teach again")
         settings = validate(kind.settings_type(header), table, path, ("checks", name))
         own = {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
         try:
@@ -60,28 +69,40 @@ def _read_arrays(files: RecipeFiles) -> Arrays:
         raise InputError(f"{files.folder / MODEL_FILE}: is damaged; copy it again, or teach again") from None
 
 
+def _digest(model: bytes) -> str:
+    return hashlib.sha256(model).hexdigest()[:12]
+
+
 def recipe_files(folder: Path, header: Header, finder: Table, checks: dict[str, tuple[Table, Arrays]]) -> RecipeFiles:
     """Teaching twice from the same parts gives the same bytes, and so the same version."""
+    arrays = {f"{name}.{key}": array for name, (_, own) in checks.items() for key, array in own.items()}
+    arrays["header"] = np.array(header.model_dump_json(include=_TAUGHT_KEYS))
+    model = io.BytesIO()
+    with zipfile.ZipFile(model, "w") as archive:  # np.savez would stamp each member with the time
+        for key, array in arrays.items():
+            member = io.BytesIO()
+            np.save(member, array, allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{key}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
+
     document = tomlkit.document()
     document.add(tomlkit.comment("A tilegate recipe. A score of 1.0 is at a limit below; edit them to suit the plant."))
     document.update(header.model_dump(mode="json", exclude={"part", "checks"}, exclude_none=True))
+    document["model"] = _digest(model.getvalue())
     document["part"] = _commented(finder)
     document["checks"] = tomlkit.table(is_super_table=True)
-    model = io.BytesIO()
-    with zipfile.ZipFile(model, "w") as archive:  # np.savez would stamp each member with the time
-        for name, (settings, arrays) in checks.items():
-            document["checks"][name] = _commented(settings)
-            for key, array in arrays.items():
-                member = io.BytesIO()
-                np.save(member, array, allow_pickle=False)
-                archive.writestr(zipfile.ZipInfo(f"{name}.{key}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
+    for name, (settings, _) in checks.items():
+        document["checks"][name] = _commented(settings)
     return RecipeFiles(folder, tomlkit.dumps(document).encode(errors="replace"), model.getvalue())
 
 
 def _commented(settings: Table) -> tomlkit.items.Table:
-    table = tomlkit.table()
-    for key, value in settings.model_dump(exclude_none=True).items():
-        table[key] = item = tomlkit.item(value)
-        if description := type(settings).model_fields[key].description:
-            item.comment(description)
+    """A key that is not set appears as a comment, if it has an example."""
+    table, values = tomlkit.table(), settings.model_dump(mode="json", exclude_none=True)
+    for key, field in type(settings).model_fields.items():
+        if key in values:
+            table[key] = item = tomlkit.item(values[key])
+            if field.description:
+                item.comment(field.description)
+        elif field.examples:
+            table.add(tomlkit.comment(f"{key} = {field.examples[0]} # {field.description}"))
     return table

@@ -7,16 +7,21 @@ from pathlib import Path
 import numpy as np
 
 from config.errors import InputError
-from config.recipe import Header, Layout, Method, Product, RecipeFiles
-from service.inspection.check import Lesson, ThresholdRule, Track
+from config.recipe import Encoding, Header, Layout, Method, Product, RecipeFiles
+from service.inspection.check import Classes, Lesson, ThresholdRule, Track
 from service.inspection.inspect import inspect
 from service.inspection.limits import tidy
 from service.inspection.part.belt import NotWhole, survey_contrast
 from service.inspection.part.finder import FillsFrame, OnBelt, find_part
 from service.inspection.part.holes import usual_holes
-from service.inspection.recipe import CHECKS, load_recipe, recipe_files
+from service.inspection.recipe import CHECKS, Recipe, load_recipe, recipe_files
 
 LEAST_PARTS = 5
+_FEW_PARTS = 10
+_LAYOUTS = {
+    "belt": "The parts lie on a belt.",
+    "frame": "The parts fill the frame (no belt all round them), so there is no geometry check.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +34,31 @@ class Choices:
     false_reject: float = 0.01
     window: int = 3
     threshold_rule: ThresholdRule = "range"
+    encoding: Encoding = "srgb"
+    classes: Classes | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Taught:
     files: RecipeFiles
-    parts: int  # that it learned from
-    notes: list[str]  # for whoever teaches to read
+    lesson: Lesson
+    scores: dict[str, list[float]]  # by check, of each part of the lesson
+
+    @property
+    def notes(self) -> list[str]:
+        """For whoever teaches to act on."""
+        return list(dict.fromkeys(self.lesson.notes))
+
+    def summary(self) -> list[str]:
+        header, lines = self.files.header(), [_LAYOUTS[self.lesson.header.layout]]
+        if geometry := header.checks.get("geometry"):
+            unit = "mm" if header.mm_per_px else "pixels"
+            lines.append(f"They measure {geometry['width']:.1f} across by {geometry['length']:.1f} along, in {unit}.")
+        if shade := self.lesson.findings.get("shade"):
+            lines += shade.summary(self.lesson.names)
+        kept = [i for i in range(len(self.lesson.names)) if i not in self.lesson.left_out]
+        highest = (f"{name} {max((scores[i] for i in kept), default=0):.2f}" for name, scores in self.scores.items())
+        return [*lines, f"The highest scores of the good parts, where 1.00 is the limit: {', '.join(highest)}."]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +86,7 @@ def teach(
         product=choices.product,
         method=choices.method,
         layout=layout,
+        encoding=choices.encoding,
         mm_per_px=choices.mm_per_px,
         false_reject=choices.false_reject,
     )
@@ -70,12 +94,13 @@ def teach(
     finder, usable, notes = _learn_finder(header, surveys, names, scan, track)
     lesson = Lesson(
         header,
-        [Path(names[i]).name for i in usable],
+        [names[i] for i in usable],
         lambda place: find_part(scan(usable[place]), header, finder),
         track,
         choices.false_reject / len(checks),
         choices.window,
         choices.threshold_rule,
+        choices.classes and Classes(choices.classes.names, [choices.classes.of_part[i] for i in usable]),
         notes,
     )
     try:
@@ -83,17 +108,32 @@ def teach(
     except NotWhole as cause:
         raise InputError(f"these scans cannot be taught from: {cause}") from None
 
-    recipe = load_recipe(files)
-    for place in track(range(len(usable)), "Trying the recipe"):
-        if reasons := inspect(scan(usable[place]), recipe).reasons:
-            notes.append(f"{lesson.names[place]}: this recipe rejects it for {' and '.join(r.label for r in reasons)}")
-    return Taught(files, len(usable), list(dict.fromkeys(notes)))
+    if len(usable) < _FEW_PARTS:
+        notes.append(f"with only {len(usable)} parts the limits are wide, and faults may pass; give 20 or more")
+    return Taught(files, lesson, _try_out(load_recipe(files), lesson, lambda place: scan(usable[place])))
+
+
+def _try_out(recipe: Recipe, lesson: Lesson, scan: Callable[[int], np.ndarray]) -> dict[str, list[float]]:
+    scores: dict[str, list[float]] = {name: [] for name in recipe.checks}
+    for place in lesson.track(range(len(lesson.names)), "Trying the recipe"):
+        judgement = inspect(scan(place), recipe)
+        if judgement.not_inspected:
+            raise InputError(f"{lesson.names[place]}: {judgement.detail}")
+        if not judgement.passed:
+            why = " and ".join(reason.label for reason in judgement.reasons)
+            lesson.notes.append(f"{lesson.names[place]}: this recipe rejects it for {why}")
+        for name, result in judgement.checks.items():
+            held_out = lesson.findings[name].held_out if name in lesson.findings else {}
+            scores[name].append(held_out.get(place, result.score))
+    return scores
 
 
 def _need_enough(count: int, left_out: list[str]) -> None:
     if count < LEAST_PARTS:
         why = f" that can be used ({left_out[0]})" if left_out else ""
-        raise InputError(f"teaching needs at least {LEAST_PARTS} good parts, and there are {count}{why}; scan more")
+        raise InputError(
+            f"teaching needs at least {LEAST_PARTS} different good parts, and there are {count}{why}; scan more"
+        )
 
 
 def _survey(scan: np.ndarray) -> _Survey:
@@ -107,6 +147,8 @@ def _choose_checks(choices: Choices, layout: Layout, grey: list[str]) -> list[st
         n for n, c in CHECKS.items() if choices.product in c.default_for and (layout == "belt" or not c.needs_belt)
     ]
     chosen = [name for name in CHECKS if name in (choices.checks or defaults)]
+    if choices.classes and ("shade" not in chosen or choices.method != "learned"):
+        raise InputError("--shade-class: needs the shade check, with --method learned")
     for name in chosen:
         if CHECKS[name].needs_belt and layout != "belt":
             raise InputError(f"the {name} check needs belt all round the part, and these parts fill the frame")
@@ -134,7 +176,7 @@ def _learn_finder(
         try:
             part = find_part(scan(i), header, finder)
         except NotWhole as cause:
-            notes.append(f"{Path(names[i]).name}: {cause}, so it was left out")
+            notes.append(f"{names[i]}: {cause}, so it was left out")
             continue
         usable.append(i)
         holes += [part.holes.found] if part.holes else []

@@ -42,6 +42,7 @@ def result(verdict: Verdict, now: float) -> Record:
         "F" if reasons else "P",
         reasons[0].value if reasons else 0,
         grade=0 if reasons else 1,
+        shade_class=verdict.judgement.sorted_as("shade"),
         recipe=verdict.recipe.number,
         age_ms=min(max(round((now - verdict.last_row_at) * 1000), 0), 9999),
         clock_ms=_clock_ms(now),

@@ -6,6 +6,7 @@ import structlog
 
 from service.plc.state import Fault, LineState, State
 from service.plc.tcp import TcpAdapter
+from service.runtime.shade_watch import ShadeWatch
 from service.runtime.systemd import Notifier
 from service.verdict import Verdict
 
@@ -25,7 +26,7 @@ log = structlog.get_logger()
 class Reporter:
     def __init__(self, line: LineState, adapters: list[TcpAdapter]) -> None:
         self.line, self._adapters = line, adapters
-        self._systemd = Notifier()
+        self._systemd, self._shade = Notifier(), ShadeWatch()
         self.next_beat_at = -math.inf
         self._announce("")
 
@@ -73,3 +74,6 @@ class Reporter:
             recipe_version=verdict.recipe.version,
             age_ms=round((now - verdict.last_row_at) * 1000, 1),
         )
+        if (shade := judgement.checks.get("shade")) and shade.trend and judgement.score is not None:
+            for notice in self._shade.see(verdict.part, shade.trend):
+                (log.warning if notice.warning else log.info)(notice.event, id=verdict.part, **notice.fields)

@@ -18,7 +18,10 @@ def rgb(rng):
 @pytest.mark.parametrize("name", ["a.png", "B.PNG", "плитка.tif", "タイル 1.Tiff", "c.bmp"])
 @pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
 def test_lossless_files_give_their_pixels(tmp_path, rgb, name, mode):
-    Image.fromarray(rgb).convert(mode).save(tmp_path / name)
+    image = Image.fromarray(rgb).convert(mode)
+    if mode == "RGBA":
+        image.putalpha(128)
+    image.save(tmp_path / name)
     (path,) = expand([tmp_path])
     assert np.array_equal(read_image(path), np.asarray(Image.fromarray(rgb).convert("L")) if mode == "L" else rgb)
 
@@ -66,4 +69,4 @@ def test_folders_give_their_images_in_name_order_and_no_litter(tmp_path):
     (tmp_path / "sub.png").mkdir()
     assert [path.name for path in expand([tmp_path])] == ["a.jpg", "b.png"]
     with pytest.raises(InputError, match="holds no PNG"):
-        expand([tmp_path / "sub.png"])
+        read_image(*expand([tmp_path / "sub.png"]))

@@ -124,3 +124,7 @@ def spot_contrast(grey, mask, background):
         window = (padded[y : y + 4, x : x + 4] - background[y // 16, x // 16]) * (counts[y : y + 4, x : x + 4] > 0)
         out[y // 16, x // 16] = max(out[y // 16, x // 16], abs(window.mean()))
     return out
+
+
+def tone_means(pixels, places, tones):
+    return np.array([share.mean(0) for share in np.array_split(pixels[np.argsort(places)], tones)])

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from kernels.eigenspace import Histogram, moments, ncc
+from kernels.eigenspace import Histogram, MomentSums, ncc
 from kernels.lcv import FEATURES, WEIGHT, WINDOWS, feature_bands
+from kernels.tones import BINS, ToneSums
 from tests.kernels import naive
 
 
@@ -16,6 +17,13 @@ def gathered(rgb, window, mask=None):
         place[:] = planes[:, :, :columns].transpose(0, 2, 1)
     half = window // 2
     return out[half:-half, half:-half]
+
+
+def moments(bands):
+    sums = MomentSums()
+    for band in bands:
+        sums.add(band)
+    return sums.moments()
 
 
 def picture(kind, shape, seed=0):
@@ -98,3 +106,17 @@ def test_ncc_is_over_the_bins_that_either_occupies():
 def test_an_empty_or_flat_histogram_is_an_error(count):
     with pytest.raises(ValueError, match="empty or flat"):
         ncc(np.full(4, count, np.int32), np.arange(4, dtype=np.int32))
+
+
+@pytest.mark.parametrize("packed_pixels", [500, 2**23])
+def test_tones_are_the_means_of_equal_shares_of_the_sorted_pixels(rng, monkeypatch, packed_pixels):
+    monkeypatch.setattr(ToneSums, "_PACKED_PIXELS", packed_pixels)
+    rgb, mask = picture("wild", (50, 300)), (rng.random((50, 300)) < 0.7).astype(np.uint8)
+    to_bin = np.array([4, 0, 0, 1, 0, 0, 0, 0, 0, -100.0])
+    sums = ToneSums(rgb, to_bin)
+    for band in feature_bands(rgb, mask, 3):
+        sums.add(band)
+    counts = mask[1:-1, 1:-1] > 0
+    places = (gathered(rgb, 3)[counts][:, :FEATURES] @ to_bin[:-1] + to_bin[-1]).clip(0, BINS - 1)
+    assert sums.sums()[:, :3].sum(0).tolist() == rgb[1:-1, 1:-1][counts].sum(0).tolist()
+    assert sums.means(7) == pytest.approx(naive.tone_means(rgb[1:-1, 1:-1][counts], places, 7), abs=0.3)

@@ -1,6 +1,7 @@
 """The geometry check. Lengths are in millimetres, or in pixels if the recipe has no mm_per_px."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -10,18 +11,18 @@ from pydantic import Field, PositiveFloat
 from config.errors import InputError
 from config.files import Table
 from config.recipe import Header
-from service.inspection.check import Arrays, Check, Lesson
+from service.inspection.check import Arrays, Check, CheckSettings, Lesson
 from service.inspection.geometry.measures import Damage, damage, hole_errors, size_errors
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import Outline
-from service.inspection.part.part import Part
-from service.verdict import Box, CheckResult, Defect
+from service.inspection.part.part import Part, box_round
+from service.verdict import CheckResult, Defect
 
 _WRONG_HOLE = 10.0  # the score of a hole that is missing, or that should not be there
 _MEASURES = 6
 
 
-class Settings(Table):
+class Settings(CheckSettings):
     width: PositiveFloat = Field(description="across the belt; millimetres, or pixels if there is no mm_per_px")
     length: PositiveFloat = Field(description="along the belt")
     width_tolerance: PositiveFloat
@@ -82,23 +83,23 @@ class Geometry(Check):
         errors = size_errors(outline, (settings.width, settings.length))
         size = (errors / (settings.width_tolerance, settings.length_tolerance)).max()
         found = damage(outline)
-        findings = [Defect("size", _box(outline.points_px), float(size)), *self._damaged(outline, found)]
+        findings = [Defect("size", box_round(outline.points_px), float(size)), *self._damaged(outline, found)]
         if part.holes:
             findings += self._holes(outline, part.holes)
-        score = max(float(found.edge.max() / settings.edge_tolerance), *(finding.score for finding in findings))
+        findings = [replace(finding, score=finding.score * settings.sensitivity) for finding in findings]
+        score = max(finding.score for finding in findings)
         width, length = outline.size.round(2).tolist()
         measures = {"width": width, "length": length, "corners": outline.corners_px.round(1).tolist()}
         return CheckResult(score, measures, tuple(finding for finding in findings if finding.score > 1))
 
     def _damaged(self, outline: Outline, found: Damage) -> Iterator[Defect]:
         for corner, gap, near in zip(outline.corners_px, found.gaps, found.at_corner, strict=True):
-            box = _box(np.vstack([outline.points_px[near & (outline.bulge < -outline.scale.max())], corner]))
+            box = box_round(np.vstack([outline.points_px[near & (outline.bulge < -outline.scale.max())], corner]))
             yield Defect("corner", box, float(gap / self._settings.corner_tolerance))
         scores = found.edge / self._settings.edge_tolerance
-        off = np.flatnonzero(scores > 0.5)
+        off = np.flatnonzero(scores >= min(0.5 / self._settings.sensitivity, scores.max()))
         for run in np.split(off, np.flatnonzero(np.diff(off) > 10) + 1):
-            if scores[run].max(initial=0) > 1:
-                yield Defect("edge chip", _box(outline.points_px[run]), float(scores[run].max()))
+            yield Defect("edge chip", box_round(outline.points_px[run]), float(scores[run].max()))
 
     def _holes(self, outline: Outline, holes: Holes) -> Iterator[Defect]:
         matched = holes.match[holes.match >= 0].tolist()
@@ -106,13 +107,10 @@ class Geometry(Check):
             yield Defect("hole", holes.boxes[index], float((errors / self._hole_tolerances).max()))
         for hole in holes.wanted[holes.match < 0]:
             radius = hole[2] / 2 / outline.scale
-            yield Defect("hole", _box(outline.from_shares(hole[None, :2]) + np.array([-radius, radius])), _WRONG_HOLE)
+            yield Defect(
+                "hole", box_round(outline.from_shares(hole[None, :2]) + np.array([-radius, radius])), _WRONG_HOLE
+            )
         least = holes.wanted[:, 2].min() / 2 if len(holes.wanted) else self._settings.edge_tolerance * 3
         for index in np.flatnonzero(holes.found[:, 2] > least):
             if index not in matched:
                 yield Defect("hole", holes.boxes[index], _WRONG_HOLE)
-
-
-def _box(points_px: np.ndarray) -> Box:
-    x, y, width, height = cv2.boundingRect(np.maximum(points_px, 0).astype(np.float32))
-    return x, y, width, height

@@ -35,7 +35,7 @@ def find_contour(scan: np.ndarray, belt: np.ndarray, contrast: float) -> np.ndar
     blobs = [(cv2.contourArea(c), cv2.boundingRect(c), c) for c in contours if len(c) > shortest]
     blobs.sort(key=lambda blob: -blob[0])
     if not blobs or blobs[0][0] < _SMALLEST_PART * height * width:
-        raise NotWhole("no part was found on the belt")
+        raise NotWhole("no part was found on the belt; if one is there, check the lamp and the recipe")
     area, (x, y, across, along), contour = blobs[0]
     if min(x, y) == 0 or x + across == width or y + along == height:
         raise NotWhole("the part runs off the edge of the scan")

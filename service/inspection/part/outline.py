@@ -35,13 +35,13 @@ class Outline:
 
     def to_shares(self, points_px: np.ndarray) -> np.ndarray:
         """Pixels to shares of the width and length, from the top left corner."""
-        return _transform(points_px, self.corners_px, _UNIT_SQUARE)
+        return _transform(points_px, self.corners_px, UNIT_SQUARE)
 
     def from_shares(self, shares: np.ndarray) -> np.ndarray:
-        return _transform(shares, _UNIT_SQUARE, self.corners_px)
+        return _transform(shares, UNIT_SQUARE, self.corners_px)
 
 
-_UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 
 def _transform(points: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import Outline
+from service.verdict import Box
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,12 @@ class Part:
     def grey(self) -> np.ndarray:
         return self.pixels if self.pixels.ndim == 2 else cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
 
+    def box_of(self, shares: np.ndarray) -> Box:
+        """The box in the scan round a rectangle of the part, given by two opposite corners as shares of its sides."""
+        corners = np.array([(x, y) for x in shares[:, 0] for y in shares[:, 1]])
+        last = np.array(self.pixels.shape[1::-1]) - 1
+        return box_round(self.outline.from_shares(corners) if self.outline else corners * last)
+
     def mask(self, rim_px: int) -> np.ndarray:
         """Nonzero for the pixels more than `rim_px` from the belt."""
         if self.inside is None:
@@ -33,3 +40,8 @@ class Part:
 
 def without_rim(inside: np.ndarray, rim_px: int) -> np.ndarray:
     return cv2.erode(inside, np.ones((2 * rim_px + 1,) * 2, np.uint8), borderValue=[0])
+
+
+def box_round(points_px: np.ndarray) -> Box:
+    x, y, width, height = cv2.boundingRect(np.maximum(points_px, 0).astype(np.float32))
+    return x, y, width, height

@@ -8,10 +8,11 @@ from config.files import Table
 from config.recipe import Header
 from service.inspection.check import Arrays, Check, Lesson
 from service.inspection.part.part import Part
-from service.inspection.shade import learned, paper
+from service.inspection.shade import learned, learned_teaching, paper, paper_teaching
 from service.verdict import CheckResult
 
 _METHODS: dict[str, Any] = {"learned": learned, "paper": paper}
+_TEACHERS: dict[str, Any] = {"learned": learned_teaching, "paper": paper_teaching}
 
 
 class Shade(Check):
@@ -24,13 +25,15 @@ class Shade(Check):
 
     @staticmethod
     def teach(lesson: Lesson) -> tuple[Table, Arrays]:
-        settings, arrays = _METHODS[lesson.header.method].teach(lesson)
+        settings, arrays = _TEACHERS[lesson.header.method].teach(lesson)
         return settings, arrays | {"window": np.array(lesson.window)}
 
     def __init__(self, header: Header, settings: learned.Settings | paper.Settings, arrays: Arrays) -> None:
         if settings.window != arrays["window"]:
             raise ValueError(f"it was taught with window = {arrays['window']}; teach again with --window to change it")
-        self._method, self._settings, self._arrays = _METHODS[header.method], settings, arrays
+        if isinstance(settings, learned.Settings) and set(settings.classes or [0]) != set(arrays["classes"].tolist()):
+            raise ValueError("classes can be renamed here, but only teaching can add, remove or renumber them")
+        self._header, self._settings, self._arrays = header, settings, arrays
 
     def score(self, part: Part) -> CheckResult:
-        return self._method.score(part, self._settings, self._arrays)
+        return _METHODS[self._header.method].score(part, self._settings, self._arrays, self._header.encoding)

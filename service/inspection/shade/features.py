@@ -1,11 +1,12 @@
 """A part's colour features, and the reference eigenspace that they are compared in."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from kernels.eigenspace import Moments, moments
+from kernels.eigenspace import Moments, MomentSums
 from kernels.lcv import Band, feature_bands
 from service.inspection.part.belt import NotWhole
 from service.inspection.part.part import Part
@@ -14,17 +15,34 @@ _RIM_SHARE = 0.01  # of the shorter side, where a tile's edge is rounded and its
 _LEAST_RIM_PX = 2
 
 
-def bands(part: Part, window: int) -> Iterator[Band]:
-    """No window reaches the belt or the rim."""
-    rim_px = max(_LEAST_RIM_PX, round(_RIM_SHARE * min(part.pixels.shape[:2])))
-    return feature_bands(part.pixels, part.mask(rim_px + window // 2), window)
+class Counter(Protocol):
+    def add(self, band: Band) -> None: ...
 
 
-def part_moments(part: Part, window: int) -> Moments:
-    found = moments(bands(part, window))
-    if not found.pixels:
+def rim_px(part: Part) -> int:
+    return max(_LEAST_RIM_PX, round(_RIM_SHARE * min(part.pixels.shape[:2])))
+
+
+def count_features(part: Part, window: int, counters: Sequence[Counter]) -> None:
+    """One pass over the part, for any number of statistics. No window reaches the belt or the rim."""
+    mask = part.mask(rim_px(part) + window // 2)
+    if not mask[len(mask) // 2].any():
         raise NotWhole("nothing of the part is left inside its rim")
-    return found
+    for band in feature_bands(part.pixels, mask, window):
+        for counter in counters:
+            counter.add(band)
+
+
+def part_moments(part: Part, window: int, *others: Counter) -> Moments:
+    sums = MomentSums()
+    count_features(part, window, [sums, *others])
+    return sums.moments()
+
+
+def polar(rgb: np.ndarray) -> np.ndarray:
+    """λ, β and γ of one colour."""
+    length = max(float(np.linalg.norm(rgb)), 1e-9)
+    return np.array([length, *np.arccos(rgb[:2] / length)])
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +58,7 @@ class Eigenspace:
         """Angles count as arcs at the mean brightness. In radians they are so small that PCA would drop all hue."""
         units = np.tile([1, mean[0], mean[0]], 3)
         variances, vectors = np.linalg.eigh(covariance * np.outer(units, units))
+        vectors *= np.where(vectors[0] < 0, -1, 1)  # brighter is higher
         return cls(mean, vectors.T[::-1] * units, np.maximum(variances[::-1], 0))
 
     def kept(self, share: float) -> int:

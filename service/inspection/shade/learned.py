@@ -1,62 +1,74 @@
-"""Shade learned from all the good parts: how far a part's eigenchannels lie from the way that theirs vary."""
+"""Shade learned from all the good parts: how far a tile lies from its face, given the ways in which good ones vary."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from config.files import Table
-from kernels.eigenspace import Moments
-from service.inspection.check import Arrays, Lesson
-from service.inspection.limits import odd_ones, prediction_limit, tidy
+from service.inspection.check import Arrays, CheckSettings
 from service.inspection.part.part import Part
-from service.inspection.shade.features import Eigenspace, part_moments
-from service.verdict import CheckResult
+from service.inspection.shade.colour_map import colour_map
+from service.inspection.shade.features import Eigenspace
+from service.inspection.shade.prints import SAME_PRINT, recognise, signature
+from service.inspection.shade.summary import TONES, delta_e, describe, summarise, tones
+from service.inspection.shade.uneven import unevenness
+from service.verdict import CheckResult, Defect, Trend
 
-_SHRINK = 0.2  # of the correlations towards none, since there are about as many measures as parts
-_LEAST_SPREAD = 0.05  # grey levels: no camera is steadier
+_GRAIN_IN_TOLERANCE = 0.5  # a tolerance is for colour; grain counts only enough to keep another product out
 
 
-class Settings(Table):
+class Settings(CheckSettings):
     window: Literal[3, 5, 7, 9] = Field(description="of the LCV; teach again to change it")
     limit: PositiveFloat = Field(description="the greatest distance from the good parts that passes")
+    uneven_limit: PositiveFloat = Field(description="the same for a slope or a band within one tile")
+    tolerance_delta_e: PositiveFloat | None = Field(
+        None, examples=[1.0], description="in place of limit: the greatest colour difference that passes"
+    )
+    class_width_delta_e: PositiveFloat | None = Field(
+        None, examples=[1.5], description="in place of limit: a class takes tiles within half of this"
+    )
+    classes: dict[Annotated[int, Field(ge=1, le=99)], str] | None = None
+
+    @property
+    def allowed_delta_e(self) -> float | None:
+        return min(filter(None, (self.tolerance_delta_e, (self.class_width_delta_e or 0) / 2)), default=None)
 
 
-def _summary(found: Moments, axes: np.ndarray) -> np.ndarray:
-    """Mean and spread of all nine eigenchannels: a shift along one that the paper drops still shows."""
-    variances = np.einsum("ij,jk,ik->i", axes, found.covariance, axes)
-    return np.concatenate([axes @ found.mean, np.sqrt(np.maximum(variances, 0))])
+def _departures(differences: np.ndarray, settings: Settings, whiten: np.ndarray) -> np.ndarray:
+    """For each difference from a reference, a vector whose length is the score."""
+    if allowed := settings.allowed_delta_e:
+        return differences * np.where(np.arange(differences.shape[1]) < 3 * TONES, 1, _GRAIN_IN_TOLERANCE) / allowed
+    return differences @ whiten.T / settings.limit
 
 
-def _fit(summaries: np.ndarray) -> Arrays:
-    covariance = np.cov(summaries.T)
-    covariance = (1 - _SHRINK) * covariance + np.diag(_SHRINK * np.diag(covariance) + _LEAST_SPREAD**2)
-    return {"centre": summaries.mean(0), "whiten": np.linalg.inv(np.linalg.cholesky(covariance))}
+def score(part: Part, settings: Settings, arrays: Arrays, encoding: str) -> CheckResult:
+    space = Eigenspace(arrays["mean"], arrays["axes"], arrays["variances"])
+    summary, colours = summarise(part, settings.window, space, encoding), colour_map(part, encoding)
+    print_, turns, likeness = recognise(signature(colours), arrays["templates"])
+    own = np.flatnonzero((arrays["prints"] == print_) | (arrays["prints"] < 0))
+    candidates = own if len(own) else np.arange(len(arrays["prints"]))
+    departures = _departures(summary - arrays["centres"][candidates], settings, arrays["whiten"]) * settings.sensitivity
+    best = int(np.linalg.norm(departures, axis=1).argmin())
+    reference, shade_class = arrays["centres"][candidates[best]], int(arrays["classes"][candidates[best]])
 
+    difference = summary - reference
+    shift, worst, words = (
+        tones(difference).mean(0),
+        float(np.linalg.norm(departures[best])),
+        describe(difference, reference),
+    )
+    measures = {"shift": shift.round(2).tolist(), "delta_e": round(delta_e(difference), 2)}
+    if shade_class:
+        measures["class"] = (settings.classes or {}).get(shade_class, str(shade_class))
+        words += f" against class {shade_class} ({measures['class']})"
+    if not len(own):
+        unlike = max((1 - likeness) / (1 - SAME_PRINT), 1.01)
+        return CheckResult(max(worst, unlike), measures, words=f"its print is none of the taught faces; {words}")
 
-def _distance(summary: np.ndarray, model: Arrays) -> float:
-    return float(np.linalg.norm(model["whiten"] @ (summary - model["centre"])))
-
-
-def _held_out(summaries: np.ndarray) -> np.ndarray:
-    """The log of each part's distance from a model fitted without it."""
-    distances = [_distance(own, _fit(np.delete(summaries, i, axis=0))) for i, own in enumerate(summaries)]
-    return np.log(np.maximum(distances, 1))
-
-
-def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
-    found = [part_moments(part, lesson.window) for part in lesson.parts("Learning the shade")]
-    space = Eigenspace.of(np.median([m.mean for m in found], 0), np.mean([m.covariance for m in found], 0))
-    summaries = np.array([_summary(each, space.axes) for each in found])
-    odd = odd_ones(_held_out(summaries), floor=np.log(6))
-    lesson.leave_out(odd, "shade")
-    summaries = np.delete(summaries, odd, axis=0)
-    limit = max(np.exp(prediction_limit(_held_out(summaries), lesson.false_reject)), 4)
-    return Settings.model_validate({"window": lesson.window, "limit": tidy(limit)}), _fit(summaries) | {
-        "axes": space.axes
-    }
-
-
-def score(part: Part, settings: Settings, arrays: Arrays) -> CheckResult:
-    distance = _distance(_summary(part_moments(part, settings.window), arrays["axes"]), arrays)
-    return CheckResult(distance / settings.limit)
+    limit, defects = settings.uneven_limit, []
+    uneven = unevenness(colours.cells, print_, turns, arrays, limit, settings.allowed_delta_e)
+    if (uneven_score := uneven.score * settings.sensitivity) > 1:
+        defects.append(Defect("patch", part.box_of(uneven.shares), uneven_score))
+        words = f"{uneven.words}; overall {words}"
+    trend = None if defects else Trend(shade_class, tuple(shift.tolist()), tuple(departures[best].round(4).tolist()))
+    return CheckResult(max(worst, uneven_score), measures, tuple(defects), words, shade_class, trend)

@@ -6,17 +6,15 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from config.errors import InputError
-from config.files import Table
 from kernels.eigenspace import Histogram, Moments, ncc
-from service.inspection.check import Arrays, Lesson, ThresholdRule
+from service.inspection.check import Arrays, CheckSettings, ThresholdRule
 from service.inspection.part.part import Part
-from service.inspection.shade.features import Eigenspace, bands, part_moments
+from service.inspection.shade.colour_map import colour_map
+from service.inspection.shade.features import Eigenspace, count_features
+from service.inspection.shade.words import shift_words
 from service.verdict import CheckResult
 
 VARIANCE_KEPT = 0.95
-_GAMMA = {"range": 1.2, "sigma": 3.0}
-_CANDIDATES = 20  # for the golden sample; every part votes, so the cost grows with their number and not its square
 _REACH = 4  # standard deviations that the grid covers each way
 _MOST_CELLS = 2**17
 _PIXELS_PER_CELL = 8  # at least, or NCC would mostly measure sampling noise
@@ -24,7 +22,7 @@ _LEAST_THRESHOLD = 0.1  # another product correlates at about 0, and must not pa
 _LEAST_RANGE = 1e-6  # of NCC, for training parts that are copies of one another
 
 
-class Settings(Table):
+class Settings(CheckSettings):
     window: Literal[3, 5, 7, 9] = Field(description="of the LCV; teach again to change it")
     golden_sample: str = Field(description="the training part most like the others")
     threshold_rule: ThresholdRule = Field(description="range: T = 1 - gamma R; sigma: T = mean - gamma sd")
@@ -46,32 +44,8 @@ def grid(found: Moments) -> Arrays:
 
 def histograms(part: Part, window: int, grids: Sequence[Arrays]) -> list[np.ndarray]:
     counters = [Histogram(each["to_bins"], each["shape"]) for each in grids]
-    for band in bands(part, window):
-        for counter in counters:
-            counter.add(band)
+    count_features(part, window, counters)
     return [counter.counts for counter in counters]
-
-
-def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
-    count, window = len(lesson.names), lesson.window
-    candidates = np.linspace(0, count - 1, min(count, _CANDIDATES)).round().astype(int).tolist()
-    references = []
-    for part in map(lesson.part, lesson.track(candidates, "Finding eigenspaces")):
-        reference = grid(part_moments(part, window))
-        references.append(reference | {"histogram": histograms(part, window, [reference])[0]})
-    try:
-        votes = np.array([
-            [ncc(r["histogram"], own) for r, own in zip(references, histograms(part, window, references), strict=True)]
-            for part in lesson.parts("Voting for the golden sample")
-        ])  # fmt: skip
-    except ValueError as error:
-        raise InputError(f"shade cannot be taught from these parts: {error}") from None
-    winner = int(votes.sum(0).argmax())
-    golden, rule = candidates[winner], lesson.threshold_rule
-    settings = Settings.model_validate(
-        {"window": window, "golden_sample": lesson.names[golden], "threshold_rule": rule, "gamma": _GAMMA[rule]}
-    )
-    return settings, references[winner] | {"good_ncc": np.delete(votes[:, winner], golden)}
 
 
 def threshold(good_ncc: np.ndarray, rule: ThresholdRule, gamma: float) -> float:
@@ -79,7 +53,9 @@ def threshold(good_ncc: np.ndarray, rule: ThresholdRule, gamma: float) -> float:
     return float(np.clip(found, _LEAST_THRESHOLD, 1 - _LEAST_RANGE))
 
 
-def score(part: Part, settings: Settings, arrays: Arrays) -> CheckResult:
+def score(part: Part, settings: Settings, arrays: Arrays, encoding: str) -> CheckResult:
     likeness = ncc(arrays["histogram"], histograms(part, settings.window, [arrays])[0])
     limit = threshold(arrays["good_ncc"], settings.threshold_rule, settings.gamma)
-    return CheckResult(max(1 - likeness, 0) / (1 - limit), {"ncc": round(likeness, 5), "threshold": round(limit, 5)})
+    shift = colour_map(part, encoding).mean - arrays["colour"]
+    measures = {"ncc": round(likeness, 5), "threshold": round(limit, 5), "shift": shift.round(2).tolist()}
+    return CheckResult(max(1 - likeness, 0) / (1 - limit) * settings.sensitivity, measures, words=shift_words(shift))

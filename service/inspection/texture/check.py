@@ -10,7 +10,7 @@ from config.recipe import Header
 from kernels.lbp import BLOCK, CONTRAST_BINS, contrast_and_gradient
 from kernels.sections import segment
 from service.inspection.boxes import defects_in
-from service.inspection.check import Arrays, Check, Lesson
+from service.inspection.check import Arrays, Check, CheckSettings, Lesson
 from service.inspection.limits import tidy
 from service.inspection.part.belt import NotWhole
 from service.inspection.part.part import Part
@@ -23,7 +23,7 @@ _LEAST_EDGE_GRADIENT = 8  # a step of two grey levels
 _MEASURES = 7
 
 
-class Segmenting(Table):
+class Segmenting(CheckSettings):
     split_ratio: float = Field(ge=0, description="the paper's X: a block splits when max MKS > X min MKS")
     merge_limit: PositiveFloat = Field(description="the paper's Y: regions merge while their importance is within it")
     edge_gradient: PositiveFloat = Field(description="a greater Sobel magnitude is an edge")
@@ -134,4 +134,6 @@ class Texture(Check):
         if worst == "spectrum" and combined.max() <= 1:
             combined = blocks.on_part * scores[worst]
         measures = {"rule": worst, "grey": round(blocks.mean_grey, 1)}
-        return CheckResult(scores[worst], measures, defects_in(combined, BLOCK, part))
+        return CheckResult(
+            scores[worst] * settings.sensitivity, measures, defects_in(combined * settings.sensitivity, BLOCK, part)
+        )

@@ -52,7 +52,7 @@ def test_too_few_grey_or_cut_off_training_scans_leave_no_recipe(train, tmp_path,
     good = tmp_path / "good"
     for i in range(4):
         write_image(good / f"{i}.png", good_tiles[i])
-    assert "at least 5 good parts, and there are 4" in train(good=good).stderr
+    assert "at least 5 different good parts, and there are 4" in train(good=good).stderr
     write_image(good / "4.png", good_tiles[4][..., 0])
     assert "4.png: is grey, and the shade check needs colour" in train(good=good).stderr
     (good / "4.png").write_bytes((good / "3.png").read_bytes()[:5000])

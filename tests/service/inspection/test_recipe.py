@@ -40,7 +40,7 @@ def test_a_recipe_saved_on_windows_judges_the_same(tile_recipe, good_tiles):
         (b"\nlimit = ", b"\nlimit = nan #", "checks.shade.limit"),
         (b"\nlimit = ", b"\nlimit = -", "checks.shade.limit"),
         (b"checks.shade", b"checks.gloss", "unknown check"),
-        (b'"belt"', b'"frame"', "needs layout"),
+        (b'"belt"', b'"frame"', "layout: was belt when taught"),
     ],
 )
 def test_a_wrong_edit_is_named(tile_recipe, old, new, words):
@@ -49,7 +49,7 @@ def test_a_wrong_edit_is_named(tile_recipe, old, new, words):
 
 
 def test_the_model_of_another_recipe_is_refused(tile_recipe, slate_recipe):
-    with pytest.raises(InputError, match="not taught for this"):
+    with pytest.raises(InputError, match="belongs to another recipe"):
         load_recipe(replace(RecipeFiles.read(tile_recipe[0]), model=RecipeFiles.read(slate_recipe[0]).model))
 
 

@@ -1,0 +1,41 @@
+"""From the arguments of `train` to the scans that it reads."""
+
+import os
+import re
+from pathlib import Path
+
+from acquisition.images import list_images
+from config.errors import InputError
+from service.inspection.check import Classes
+from service.inspection.teach import LEAST_PARTS
+
+_CLASS = re.compile(r"0*([1-9][0-9]?)(?::([^=]+))?=(.+)")
+
+
+def gather(good: list[Path], shade_classes: list[str]) -> tuple[list[Path], list[str], Classes | None]:
+    """Each scan once, the shortest names that tell them apart, and their classes. Beside classes, GOOD is class 1."""
+    sources = {1: ("standard", good)} if good else {}
+    for text in shade_classes:
+        if not (match := _CLASS.fullmatch(text)):
+            raise InputError(
+                f"--shade-class: must be a number from 1 to 99 and a folder, as in 2:dark=scans, not {text!r}"
+            )
+        number, folder = int(match[1]), Path(os.path.expanduser(match[3]))
+        if number in sources:
+            raise InputError(f"--shade-class: class {number} is given twice{' (GOOD is class 1)' * bool(good)}")
+        sources[number] = match[2] or folder.resolve().name, [folder]
+    if not sources:
+        raise InputError("give the good scans: GOOD files or folders, or a --shade-class for each class")
+
+    found: dict[Path, tuple[Path, int]] = {}
+    for number, (name, places) in sorted(sources.items()):
+        before = len(found)
+        for path in (p for place in places for p in ([place] if place.is_file() else list_images(place))):
+            if found.setdefault(path.resolve(), (path, number))[1] != number:
+                raise InputError(f"{path}: is in two shade classes")
+        if shade_classes and len(found) - before < LEAST_PARTS:
+            raise InputError(f"shade class {number} ({name}) needs at least {LEAST_PARTS} parts; scan more")
+    paths = [path for path, _ in found.values()]
+    root = os.path.commonpath([os.path.abspath(path.parent) for path in paths])
+    classes = Classes({number: name for number, (name, _) in sorted(sources.items())}, [n for _, n in found.values()])
+    return paths, [os.path.relpath(path, root) for path in paths], classes if shade_classes else None

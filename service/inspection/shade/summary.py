@@ -1,0 +1,55 @@
+"""A part's shade as one vector, whose length between two parts is about their ΔE."""
+
+import numpy as np
+
+from kernels.cielab import lab_from_rgb
+from kernels.tones import BINS, ToneSums
+from service.inspection.part.part import Part
+from service.inspection.shade.features import Eigenspace, part_moments
+from service.inspection.shade.words import shift_words
+
+TONES = 12
+_BINS_PER_LEVEL = 2
+_GRAIN_WEIGHT = 0.1  # ΔE for a grey level of spread: a change of focus or noise is no change of shade
+
+
+def summarise(part: Part, window: int, space: Eigenspace, encoding: str) -> np.ndarray:
+    """The CIELAB colour of each tone, the spread of all nine eigenchannels, and the mean spreads about the LCV.
+
+    Tones are equal shares of the pixels along the first eigenchannel, so the glaze and each ink get their own,
+    wherever the pattern puts them.
+    """
+    axis = space.axes[0] * _BINS_PER_LEVEL
+    sums = ToneSums(part.pixels, np.append(axis, BINS / 2 - axis @ space.mean))
+    found = part_moments(part, window, sums)
+    spreads = np.sqrt(np.maximum(np.einsum("ij,jk,ik->i", space.axes, found.covariance, space.axes), 0))
+    grain = np.concatenate([spreads, found.mean[6:] * (1, space.mean[0], space.mean[0])])
+    return np.concatenate([lab_from_rgb(sums.means(TONES), encoding).ravel() / TONES**0.5, _GRAIN_WEIGHT * grain])
+
+
+def tones(vector: np.ndarray) -> np.ndarray:
+    """(TONES, 3) in CIELAB, of a summary or of the difference of two."""
+    return vector[: 3 * TONES].reshape(TONES, 3) * TONES**0.5
+
+
+def shifted(summaries: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """What they would be, had every pixel moved by this much in CIELAB."""
+    return summaries + np.pad(np.tile(shift, TONES) / TONES**0.5, (0, summaries.shape[-1] - 3 * TONES))
+
+
+def delta_e(difference: np.ndarray) -> float:
+    """The root mean square over the tones: one ink that is off counts, even if the mean colour is right."""
+    return float(np.linalg.norm(difference[: 3 * TONES]))
+
+
+def describe(difference: np.ndarray, reference: np.ndarray) -> str:
+    """The mean shift, and the third of the tones that moved most if they did not move together."""
+    moved = tones(difference)[np.argsort(tones(reference)[:, 0])]
+    mean, thirds = moved.mean(0), moved.reshape(3, -1, 3).mean(1)
+    words = shift_words(mean)
+    if np.linalg.norm(thirds - mean, axis=1).max() > max(0.25, 0.5 * np.linalg.norm(mean)):
+        third = int(np.linalg.norm(thirds, axis=1).argmax())
+        words += f" ({('dark', 'middle', 'light')[third]} tones {shift_words(thirds[third])})"
+    elif np.linalg.norm(difference[3 * TONES :]) > max(0.2, delta_e(difference)):
+        words += " (the pattern's contrast or grain differs)"
+    return words

@@ -1,0 +1,98 @@
+"""Shade that is uneven within one tile: from side to side, or in a printer's band."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from service.inspection.check import Arrays
+from service.inspection.shade.colour_map import CELLS
+from service.inspection.shade.prints import mean_upright
+from service.inspection.shade.words import shift_words
+
+LEAST_LIMIT = 5.5
+_STEADIEST_DELTA_E = 0.12
+_WIDTHS = 1, 2, 4, 8, 16  # of a band, in cells
+_SIDES = ("left", "right"), ("leading", "trailing")
+
+
+def _contrasts() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Weights over a profile's cells, with the kind of each (0 for the slope, then by width) and the cells it spans."""
+    place = np.linspace(-0.5, 0.5, CELLS)
+    slope = place / (place @ place)
+    weights, kinds, spans = [slope], [0], [(0, CELLS)]
+    for kind, width in enumerate(_WIDTHS, 1):
+        for start in range(0, CELLS - width + 1, max(width // 4, 1)):
+            band, around = np.zeros((2, CELLS))
+            band[start : start + width] = 1
+            around[max(start - 2 * width, 0) : start + 3 * width] = 1
+            against_flanks = band / width - (around - band) / (around - band).sum()
+            weights.append(against_flanks - (against_flanks @ place) * slope)  # a slope is no band
+            kinds.append(kind)
+            spans.append((start, start + width))
+    return np.array(weights), np.array(kinds), np.array(spans)
+
+
+_WEIGHTS, _KINDS, _SPANS = _contrasts()
+
+
+@dataclass(frozen=True, slots=True)
+class Unevenness:
+    score: float
+    words: str
+    shares: np.ndarray  # (2, 2): opposite corners of the place, as shares of the part
+
+
+def _measure(cells: np.ndarray) -> np.ndarray:
+    """(2, contrasts, 3) in CIELAB: across the belt, then along it."""
+    return _WEIGHTS @ np.stack([cells.sum(0), cells.sum(1)]) / CELLS
+
+
+def _distances(measured: np.ndarray, whiten: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(np.einsum("akij,...akj->...aki", whiten[:, _KINDS], measured), axis=-1)
+
+
+def learn_evenness(cells: np.ndarray, prints: np.ndarray, turns: np.ndarray, count: int) -> tuple[Arrays, np.ndarray]:
+    """The light, which stays with the camera; the prints, which turn with the tile; and how the rest varies.
+
+    Also each tile's worst distance, as if it had been held out.
+    """
+    from scipy.special import ndtri, stdtrit
+
+    light, printed = np.zeros_like(cells[0]), np.zeros((count + 1, *cells[0].shape), np.float32)  # the last is no print
+    for _ in range(3):
+        for number in set(prints.tolist()) - {-1}:
+            printed[number] = mean_upright(cells[prints == number] - light, turns[prints == number])
+        rest = cells - np.array([np.rot90(printed[number], -k) for number, k in zip(prints, turns, strict=True)])
+        light = rest.mean(0)
+    fitted = np.array([np.sum(prints == number) if number >= 0 else len(cells) for number in prints]).clip(2)
+    measured = np.array([_measure(each - light) for each in rest]) * (fitted / (fitted - 1))[:, None, None, None]
+
+    whiten = np.empty((2, len(_WIDTHS) + 1, 3, 3))
+    for axis, kind in np.ndindex(whiten.shape[:2]):
+        samples = measured[:, axis, kind == _KINDS].reshape(-1, 3)
+        covariance = samples.T @ samples / len(samples)
+        if kind == 0:  # a tile gives one slope, so its spread is less sure than that of the bands
+            covariance *= (stdtrit(len(cells) - 1, 1e-4) / ndtri(1e-4)) ** 2
+        room = _STEADIEST_DELTA_E**2 + 0.02 * np.trace(covariance)
+        whiten[axis, kind] = np.linalg.inv(np.linalg.cholesky(covariance + room * np.eye(3)))
+    arrays = {"light": light, "printed": printed, "even_whiten": whiten}
+    return arrays, _distances(measured, whiten).max((1, 2))
+
+
+def unevenness(
+    cells: np.ndarray, print_: int, turns: int, arrays: Arrays, limit: float, tolerance: float | None
+) -> Unevenness:
+    measured = _measure(cells - arrays["light"] - np.rot90(arrays["printed"][print_], -turns))
+    scores = _distances(measured, arrays["even_whiten"]) / limit
+    if tolerance:  # what is within the plant's tolerance between tiles is within it on one tile
+        scores = np.minimum(scores, np.linalg.norm(measured, axis=2) / tolerance)
+    axis, which = divmod(int(scores.argmax()), scores.shape[1])
+    first, second = _SIDES[axis]
+    shift, span = shift_words(measured[axis, which]), _SPANS[which] / CELLS
+    if which == 0:
+        words = f"uneven: the {second} side is {shift} than the {first}"
+    else:
+        words = f"a band {('along', 'across')[axis]} the belt, {span.mean():.0%} from the {first} edge, is {shift}"
+    shares = np.array([[0.0, 0], [1, 1]])
+    shares[:, axis] = span
+    return Unevenness(float(scores.max()), words, shares)

@@ -1,0 +1,1 @@
+"""Pages for people. Every page stands alone: it fetches nothing."""
