@@ -56,7 +56,9 @@ class Lesson:
 
     def leave_out(self, odd: Sequence[int], what: str) -> None:
         self.left_out.update(odd)
-        self.notes += [f"{self.names[i]}: its {what} is unlike the others', so it was left out of that" for i in odd]
+        self.notes += [
+            f"{self.names[i]}: its {what} is unlike the others', so it was left out of the limits for that" for i in odd
+        ]
 
     def limit(self, what: str, values: Sequence[float] | np.ndarray, floor: float, among: int) -> float:
         """The limit of one measure `among` so many that share this check's false rejects."""

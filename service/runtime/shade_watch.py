@@ -10,8 +10,9 @@ from typing import Any
 from service.inspection.shade.words import shift_words
 from service.verdict import Trend
 
-_SMOOTHING = 0.15  # the weight of the newest tile in the running shade
-_WARN_AT, _CLEAR_AT = 0.55, 0.25  # shares of the limit
+_SMOOTHING = 0.12  # the weight of the newest tile in the running shade
+_WARN_AT, _CLEAR_AT = 0.5, 0.2  # shares of the limit
+_FAULTY = 1.5  # a tile with a higher score says nothing about the running shade
 _RECENT = 40  # tiles
 _STEADY = 24  # of those, in one new shade
 _SAME_SHADE = 1.0  # limits from the middle of that shade
@@ -34,16 +35,16 @@ def _middle(vectors: Iterable[Sequence[float]]) -> list[float]:
 
 
 class Drift:
-    """Follows the tiles that pass, so that a faulty one is not taken for a drift."""
+    """Follows the tiles that pass or nearly do, so that a faulty one is not taken for a drift."""
 
     def __init__(self) -> None:
         self._running: list[float] = []  # the shift, and then the vector
         self.warned = False
 
     def see(self, trend: Trend) -> Notice | None:
-        if math.hypot(*trend.vector) > 1:
+        if (score := math.hypot(*trend.vector)) > _FAULTY:
             return None
-        values = trend.shift + trend.vector
+        values = [value / max(score, 1) for value in trend.shift + trend.vector]
         before = self._running or [0.0] * len(values)
         self._running = [old + _SMOOTHING * (new - old) for old, new in zip(before, values, strict=True)]
         share = math.hypot(*self._running[3:])

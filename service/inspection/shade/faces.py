@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from service.inspection.limits import odd_ones
+from service.inspection.shade.summary import shifted, tones
+from service.inspection.shade.variation import whitener
 
 ENOUGH_EXAMPLES = 5
 _MOST_FACES = 12
-_APART = 4  # times a group's own radius, between two groups
-_LEAST_APART = 0.5  # ΔE
-_KINDRED = 2.0  # ΔE in mean colour: a small group further than this from every larger one is not of this product
+_APART = 4.2  # standard deviations between two faces; the halves of one are under 3 apart
+_SHADE_DISCOUNT = 0.7
+_SHADE_SPREAD = 0.7  # ΔE: batches that differ by a few of these in overall shade alone are variation, and not faces
+_LEAST_ODD = 0.5  # ΔE
+_KINDRED = 3.0  # ΔE in mean colour: a small group further than this from every larger one is not of this product
 _STRAY_SHARE = 0.25
 
 
@@ -34,22 +38,32 @@ def find_groups(summaries: np.ndarray, colours: np.ndarray, prints: np.ndarray, 
 
 
 def _clusters(summaries: np.ndarray) -> list[np.ndarray]:
-    """The finest division whose groups lie far apart. A tile by itself joins the nearest, to be found odd there."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import cdist, pdist
+    """Too many clusters at first, whose closest two are merged until all lie far apart for how they vary within.
 
-    tree = linkage(summaries, "ward") if len(summaries) >= 6 else None
-    for count in range(min(_MOST_FACES + 4, len(summaries) // 3), 1, -1):
-        labels = fcluster(tree, count, "maxclust")
+    One or two tiles by themselves join the nearest cluster, to be found odd there.
+    """
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import cdist
+
+    if len(summaries) < 6:
+        return [np.arange(len(summaries))]
+    # Faces differ mostly in their pattern, and tiles of one face mostly in their overall shade.
+    patterns = np.array([shifted(own, -_SHADE_DISCOUNT * tones(own).mean(0)) for own in summaries])
+    labels = fcluster(linkage(patterns, "ward"), min(_MOST_FACES + 4, len(summaries) // 3), "maxclust")
+    shades = np.array([shifted(np.zeros(summaries.shape[1]), shift) for shift in _SHADE_SPREAD * np.eye(3)])
+    while True:
         groups = [summaries[labels == label] for label in np.flatnonzero(np.bincount(labels) >= 3)]
-        if len(groups) < 2 or sum(map(len, groups)) < (1 - _STRAY_SHARE) * len(summaries):
-            continue
-        centres = np.array([group.mean(0) for group in groups])
-        radius = np.sqrt(sum(len(g) * g.var(0).sum() for g in groups) / (sum(map(len, groups)) - len(groups)))
-        if pdist(centres).min() > max(_APART * radius, _LEAST_APART):
-            nearest = cdist(summaries, centres).argmin(1)
-            return [np.flatnonzero(nearest == i) for i in range(len(centres))]
-    return [np.arange(len(summaries))]
+        if len(groups) < 2:
+            return [np.arange(len(summaries))]
+        residuals = np.concatenate([group - group.mean(0) for group in groups])
+        whiten = whitener(residuals.T @ residuals / (len(residuals) - len(groups)), shades.T @ shades)
+        centres = np.array([group.mean(0) for group in groups]) @ whiten.T
+        labels = cdist(summaries @ whiten.T, centres).argmin(1)
+        apart = cdist(centres, centres) + np.diag([np.inf] * len(centres))
+        if apart.min() > _APART:
+            return [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        one, other = divmod(apart.argmin(), len(centres))
+        labels[labels == other] = one
 
 
 def _without_strays(groups: list[Group], colours: np.ndarray) -> list[Group]:
@@ -71,7 +85,7 @@ def _without_far_tiles(groups: list[Group], summaries: np.ndarray) -> list[Group
     """By plain distance from the median, which an odd tile cannot bend as it would a covariance."""
     members = np.concatenate([group.members for group in groups])
     away = [np.linalg.norm(summaries[g.members] - np.median(summaries[g.members], axis=0), axis=1) for g in groups]
-    odd = members[odd_ones(np.concatenate(away), floor=_LEAST_APART)]
+    odd = members[odd_ones(np.concatenate(away), floor=_LEAST_ODD)]
     return without(groups, odd)
 
 
@@ -81,7 +95,7 @@ def without(groups: list[Group], odd: np.ndarray) -> list[Group]:
 
 
 def references(groups: list[Group], summaries: np.ndarray) -> list[tuple[int, int, np.ndarray]]:
-    """Print, class and centre of each group, and of each print in a class in which only other prints were shown."""
+    """Print, class and centre of each group; then of each print in a class in which only other prints were shown."""
     found = [(group.print, group.shade_class, summaries[group.members].mean(0)) for group in groups]
     known = {(print_, shade_class): centre for print_, shade_class, centre in found}
     prints, classes = sorted({key[0] for key in known}), sorted({key[1] for key in known})

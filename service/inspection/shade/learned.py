@@ -38,7 +38,7 @@ def _departures(differences: np.ndarray, settings: Settings, whiten: np.ndarray)
     """For each difference from a reference, a vector whose length is the score."""
     if allowed := settings.allowed_delta_e:
         return differences * np.where(np.arange(differences.shape[1]) < 3 * TONES, 1, _GRAIN_IN_TOLERANCE) / allowed
-    return differences @ whiten.T / settings.limit
+    return np.einsum("nij,nj->ni", whiten, differences) / settings.limit
 
 
 def score(part: Part, settings: Settings, arrays: Arrays, encoding: str) -> CheckResult:
@@ -47,7 +47,10 @@ def score(part: Part, settings: Settings, arrays: Arrays, encoding: str) -> Chec
     print_, turns, likeness = recognise(signature(colours), arrays["templates"])
     own = np.flatnonzero((arrays["prints"] == print_) | (arrays["prints"] < 0))
     candidates = own if len(own) else np.arange(len(arrays["prints"]))
-    departures = _departures(summary - arrays["centres"][candidates], settings, arrays["whiten"]) * settings.sensitivity
+    departures = (
+        _departures(summary - arrays["centres"][candidates], settings, arrays["whiten"][candidates])
+        * settings.sensitivity
+    )
     best = int(np.linalg.norm(departures, axis=1).argmin())
     reference, shade_class = arrays["centres"][candidates[best]], int(arrays["classes"][candidates[best]])
 
@@ -69,6 +72,6 @@ def score(part: Part, settings: Settings, arrays: Arrays, encoding: str) -> Chec
     uneven = unevenness(colours.cells, print_, turns, arrays, limit, settings.allowed_delta_e)
     if (uneven_score := uneven.score * settings.sensitivity) > 1:
         defects.append(Defect("patch", part.box_of(uneven.shares), uneven_score))
-        words = f"{uneven.words}; overall {words}"
+        words = f"{words}; {uneven.words}" if worst > 1 else uneven.words
     trend = None if defects else Trend(shade_class, tuple(shift.tolist()), tuple(departures[best].round(4).tolist()))
     return CheckResult(max(worst, uneven_score), measures, tuple(defects), words, shade_class, trend)

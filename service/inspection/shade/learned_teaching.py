@@ -4,7 +4,7 @@ import numpy as np
 
 from config.errors import InputError
 from service.inspection.check import Arrays, Lesson
-from service.inspection.limits import learn_limit, odd_ones, tidy
+from service.inspection.limits import odd_ones, prediction_limit, tidy
 from service.inspection.shade import faces, uneven
 from service.inspection.shade.colour_map import colour_map
 from service.inspection.shade.features import Eigenspace, part_moments
@@ -28,6 +28,9 @@ def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
     prints, turns = learn_prints(signatures)
     classes = np.array(lesson.classes.of_part if lesson.classes else [0] * len(seen))
     groups = faces.find_groups(summaries, np.array([colours.mean for colours in maps]), prints, classes)
+    members = np.concatenate([group.members for group in groups] or [np.arange(len(seen))])
+    _, worst = uneven.learn_evenness(cells[members], prints[members], turns[members], prints.max() + 1)
+    groups = faces.without(groups, members[odd_ones(np.log1p(worst), floor=np.log1p(uneven.LEAST_LIMIT))])
     groups, variation, kept = _fit(lesson, groups, summaries)
     limit = tidy(variation.limit(lesson.false_reject * (1 - _UNEVEN_SHARE)))
 
@@ -40,19 +43,26 @@ def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
         templates[new] = mean_upright(signatures[own], turns[own])
         templates[new] /= np.linalg.norm(templates[new])
     numbers = np.array([renumber[old] for old in prints[kept]])
-    evenness, uneven_limit = _learn_uneven(lesson, cells[kept], numbers, turns[kept], len(used), kept)
+    evenness, worst = uneven.learn_evenness(cells[kept], numbers, turns[kept], len(used))
+    # The greatest of many values has a long upper tail, which its logarithm evens out.
+    uneven_limit = np.expm1(prediction_limit(np.log1p(worst), lesson.false_reject * _UNEVEN_SHARE))
 
     references = faces.references(groups, summaries)
     _record_findings(lesson, groups, variation, kept, limit)
     names = lesson.classes.names if lesson.classes else None
     settings = Settings.model_validate(
-        {"window": lesson.window, "limit": limit, "uneven_limit": uneven_limit, "classes": names}
+        {
+            "window": lesson.window,
+            "limit": limit,
+            "uneven_limit": tidy(max(uneven_limit, uneven.LEAST_LIMIT)),
+            "classes": names,
+        }
     )
     return settings, evenness | {
         "mean": space.mean,
         "axes": space.axes,
         "variances": space.variances,
-        "whiten": variation.whiten,
+        "whiten": variation.whiten[np.minimum(np.arange(len(references)), len(groups))],
         "templates": templates,
         "prints": np.array([renumber[print_] for print_, _, _ in references]),
         "classes": np.array([shade_class for _, shade_class, _ in references]),
@@ -85,17 +95,6 @@ def _fit(
             groups = faces.without(groups, kept[odd_ones(distances, floor=2 * LEAST_LIMIT)])
     lesson.leave_out(sorted(set(range(len(summaries))) - set(kept.tolist())), "shade or print")
     return groups, variation, kept
-
-
-def _learn_uneven(
-    lesson: Lesson, cells: np.ndarray, prints: np.ndarray, turns: np.ndarray, count: int, parts: np.ndarray
-) -> tuple[Arrays, float]:
-    arrays, worst = uneven.learn_evenness(cells, prints, turns, count)
-    if odd := odd_ones(worst, floor=uneven.LEAST_LIMIT):
-        lesson.leave_out(parts[odd].tolist(), "evenness")
-        cells, prints, turns = (np.delete(values, odd, axis=0) for values in (cells, prints, turns))
-        arrays, worst = uneven.learn_evenness(cells, prints, turns, count)
-    return arrays, tidy(learn_limit(worst, lesson.false_reject * _UNEVEN_SHARE, uneven.LEAST_LIMIT)[0])
 
 
 def _record_findings(

@@ -1,6 +1,5 @@
 """The shade paper's Figures 2 and 6 for one part: noise by eigenchannel, the reconstruction, and its error."""
 
-import cv2
 import numpy as np
 
 from kernels.lcv import FEATURES, feature_bands
@@ -44,4 +43,4 @@ def eigen_pictures(part: Part, window: int) -> dict[str, np.ndarray]:
 
 
 def _stretched(values: np.ndarray) -> np.ndarray:
-    return cv2.normalize(values.clip(*np.quantile(values, [0.005, 0.995])), values, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    return np.interp(values, np.quantile(values, [0.005, 0.995]), [0, 255]).astype(np.uint8)

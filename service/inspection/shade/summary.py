@@ -11,6 +11,19 @@ from service.inspection.shade.words import shift_words
 TONES = 12
 _BINS_PER_LEVEL = 2
 _GRAIN_WEIGHT = 0.1  # ΔE for a grey level of spread: a change of focus or noise is no change of shade
+_SLICES = 8 * TONES
+
+
+def _tone_weights() -> np.ndarray:
+    """(TONES, _SLICES). Tones overlap, so that a sharp step between two inks moves a summary along a smooth path."""
+    middles, slices = (np.arange(TONES)[:, None] + 0.5) / TONES, (np.arange(_SLICES) + 0.5) / _SLICES
+    weights = sum(
+        np.exp(-(((mirrored - middles) * TONES / 0.6) ** 2) / 2) for mirrored in (slices, -slices, 2 - slices)
+    )
+    return weights / np.sum(weights, axis=1, keepdims=True)
+
+
+_TONE_WEIGHTS = _tone_weights()
 
 
 def summarise(part: Part, window: int, space: Eigenspace, encoding: str) -> np.ndarray:
@@ -24,7 +37,8 @@ def summarise(part: Part, window: int, space: Eigenspace, encoding: str) -> np.n
     found = part_moments(part, window, sums)
     spreads = np.sqrt(np.maximum(np.einsum("ij,jk,ik->i", space.axes, found.covariance, space.axes), 0))
     grain = np.concatenate([spreads, found.mean[6:] * (1, space.mean[0], space.mean[0])])
-    return np.concatenate([lab_from_rgb(sums.means(TONES), encoding).ravel() / TONES**0.5, _GRAIN_WEIGHT * grain])
+    colours = _TONE_WEIGHTS @ lab_from_rgb(sums.means(_SLICES), encoding)
+    return np.concatenate([colours.ravel() / TONES**0.5, _GRAIN_WEIGHT * grain])
 
 
 def tones(vector: np.ndarray) -> np.ndarray:

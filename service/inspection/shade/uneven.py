@@ -67,23 +67,24 @@ def learn_evenness(cells: np.ndarray, prints: np.ndarray, turns: np.ndarray, cou
     fitted = np.array([np.sum(prints == number) if number >= 0 else len(cells) for number in prints]).clip(2)
     measured = np.array([_measure(each - light) for each in rest]) * (fitted / (fitted - 1))[:, None, None, None]
 
-    whiten = np.empty((2, len(_WIDTHS) + 1, 3, 3))
-    for axis, kind in np.ndindex(whiten.shape[:2]):
+    covariances = np.empty((2, len(_WIDTHS) + 1, 3, 3))
+    for axis, kind in np.ndindex(covariances.shape[:2]):
         samples = measured[:, axis, kind == _KINDS].reshape(-1, 3)
-        covariance = samples.T @ samples / len(samples)
-        if kind == 0:  # a tile gives one slope, so its spread is less sure than that of the bands
-            covariance *= (stdtrit(len(cells) - 1, 1e-4) / ndtri(1e-4)) ** 2
-        room = _STEADIEST_DELTA_E**2 + 0.02 * np.trace(covariance)
-        whiten[axis, kind] = np.linalg.inv(np.linalg.cholesky(covariance + room * np.eye(3)))
-    arrays = {"light": light, "printed": printed, "even_whiten": whiten}
-    return arrays, _distances(measured, whiten).max((1, 2))
+        covariances[axis, kind] = samples.T @ samples / len(samples)
+    # A tile gives one slope, so its spread is less sure than that of the bands.
+    covariances[:, 0] *= (stdtrit(len(cells) - 1, 1e-4) / ndtri(1e-4)) ** 2
+    # A grain that ran across the belt in teaching runs along it on a tile that comes turned. Some of it is in `light`.
+    covariances = np.array([covariances, covariances[::-1] + covariances / len(cells)])
+    room = _STEADIEST_DELTA_E**2 + 0.02 * np.trace(covariances, axis1=-2, axis2=-1)
+    whiten = np.linalg.inv(np.linalg.cholesky(covariances + room[..., None, None] * np.eye(3)))
+    return {"light": light, "printed": printed, "even_whiten": whiten}, _distances(measured, whiten[0]).max((1, 2))
 
 
 def unevenness(
     cells: np.ndarray, print_: int, turns: int, arrays: Arrays, limit: float, tolerance: float | None
 ) -> Unevenness:
     measured = _measure(cells - arrays["light"] - np.rot90(arrays["printed"][print_], -turns))
-    scores = _distances(measured, arrays["even_whiten"]) / limit
+    scores = min((_distances(measured, whiten) for whiten in arrays["even_whiten"]), key=np.max) / limit
     if tolerance:  # what is within the plant's tolerance between tiles is within it on one tile
         scores = np.minimum(scores, np.linalg.norm(measured, axis=2) / tolerance)
     axis, which = divmod(int(scores.argmax()), scores.shape[1])

@@ -1,43 +1,50 @@
-"""Which changes of shade are normal: one covariance for all faces and classes, and the limit that goes with it."""
+"""Which changes of shade are normal: a covariance for each face and class, and one limit for all."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 # A summary has more values than there are tiles, so some room is left in every direction that they did not show.
-_UNSEEN_DELTA_E = 0.07
-_UNSEEN_SHARE = 0.05  # of the whole variance
+_UNSEEN_DELTA_E = 0.08
+_UNSEEN_SHARE = 0.02  # of the whole variance
 _HEAVY_TAILS = 0.8  # on the degrees of freedom: real variation is not quite normal
+_POOLED_WEIGHT = 10  # in tiles: a face has few of its own, so it borrows from how all vary
 LEAST_LIMIT = 2.5
 
 
-def _whitener(covariance: np.ndarray) -> np.ndarray:
-    room = _UNSEEN_DELTA_E**2 + _UNSEEN_SHARE * np.trace(covariance)
-    return np.linalg.inv(np.linalg.cholesky(covariance + room * np.eye(len(covariance))))
+def whitener(covariance: np.ndarray, besides: np.ndarray | float = 0) -> np.ndarray:
+    """The symmetric inverse root, so that vectors whitened for different faces can be compared."""
+    values, vectors = np.linalg.eigh(covariance + besides)
+    return vectors / np.sqrt(values + _UNSEEN_DELTA_E**2 + _UNSEEN_SHARE * np.trace(covariance)) @ vectors.T
 
 
 @dataclass(frozen=True, slots=True)
 class Variation:
-    """|whiten @ (summary - centre)| is a part's distance."""
+    """|whiten[group] @ (summary - centre)| is a part's distance."""
 
-    whiten: np.ndarray
+    whiten: np.ndarray  # for each group, and last for all together
     held_out: np.ndarray  # each tile's summary less the centre of the others in its group
-    whiten_without: np.ndarray  # for each tile, `whiten` as fitted without it
+    whiten_without: np.ndarray  # for each tile, its group's `whiten` as fitted without it
     directions: float  # how many the tiles vary in, in effect
     freedom: int
 
     @classmethod
     def of(cls, groups: list[np.ndarray]) -> "Variation":
         """From the summaries of each group, of at least two tiles."""
-        residuals = np.concatenate([group - group.mean(0) for group in groups])
-        stretch = np.concatenate([np.full(len(group), len(group) / (len(group) - 1)) for group in groups])
-        scatter, freedom = residuals.T @ residuals, len(residuals) - len(groups)
-        whiten = _whitener(scatter / freedom)
-        rest = (scatter - s * np.outer(own, own) for own, s in zip(residuals, stretch, strict=True))
-        without = np.array([_whitener(each / max(freedom - 1, 1)) for each in rest])
-        seen = whiten @ scatter @ whiten.T
+        residuals = [group - group.mean(0) for group in groups]
+        scatter, freedom = sum(own.T @ own for own in residuals), sum(len(own) - 1 for own in residuals)
+
+        def blended(own: np.ndarray, less: np.ndarray | float = 0, tiles_less: int = 0) -> np.ndarray:
+            pooled = (scatter - less) / max(freedom - tiles_less, 1)
+            weight = max(len(own) - 1, 0) - tiles_less + _POOLED_WEIGHT
+            return whitener((own.T @ own - less + _POOLED_WEIGHT * pooled) / weight)
+
+        whiten = np.array([blended(own) for own in (*residuals, residuals[0][:0])])
+        held_out = [(own, tile, tile * len(own) / (len(own) - 1)) for own in residuals for tile in own]
+        without = np.array([blended(own, np.outer(tile, stretched), 1) for own, tile, stretched in held_out])
+        seen = whiten[-1] @ scatter @ whiten[-1]
         directions = max(np.trace(seen) ** 2 / max((seen**2).sum(), 1e-30) * _HEAVY_TAILS, 1)
-        return cls(whiten, residuals * stretch[:, None], without, directions, freedom)
+        return cls(whiten, np.array([stretched for *_, stretched in held_out]), without, directions, freedom)
 
     def distances(self, differences: np.ndarray) -> np.ndarray:
         """Of a difference for each tile, by the model fitted without that tile."""

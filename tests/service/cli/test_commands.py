@@ -56,7 +56,7 @@ def test_too_few_grey_or_cut_off_training_scans_leave_no_recipe(train, tmp_path,
     write_image(good / "4.png", good_tiles[4][..., 0])
     assert "4.png: is grey, and the shade check needs colour" in train(good=good).stderr
     (good / "4.png").write_bytes((good / "3.png").read_bytes()[:5000])
-    assert "4.png: is cut off" in train(good=good).stderr
+    assert "4.png: cannot be read: it is cut off" in train(good=good).stderr
     assert list(tmp_path.iterdir()) == [good]
 
 
@@ -122,3 +122,25 @@ def test_the_demo_ends_by_itself_with_a_summary(tmp_path):
     assert "tiles: 20 verdicts" in finished.stdout
     assert "slates: 14 verdicts" in finished.stdout
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_report_names_an_odd_tile_as_text_and_fetches_nothing(train, tmp_path, tile_set, design, rng):
+    good = shutil.copytree(tile_set / "train/good", tmp_path / "good")
+    write_image(good / "<script>.png", design.draw(rng, "hue", 4))
+    finished = train("--eigen-pictures", good=good)
+    assert "<script>.png: its shade or print is unlike" in finished.stdout
+    assert "in lightness and" in finished.stdout
+    page = (tmp_path / "recipe/report.html").read_text()
+    assert "&lt;script&gt;.png <strong>left out" in page
+    assert "Reconstruction, eigenchannel 3" in page
+    assert not any(text in page for text in ("<script", "http:", "https:"))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("dark", "a number from 1 to 99"), ("100=x", "1 to 99"), ("1=x", "twice"), ("2=nowhere", "nowhere")],
+)
+def test_a_wrong_shade_class_gets_one_sentence(train, text, words):
+    finished = train("--shade-class", text)
+    assert (finished.returncode, finished.stderr.count("\n")) == (2, 1)
+    assert words in finished.stderr

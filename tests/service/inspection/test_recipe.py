@@ -10,12 +10,7 @@ from service.inspection.evaluation import auroc
 from service.inspection.inspect import inspect
 from service.inspection.limits import learn_limit
 from service.inspection.recipe import load_recipe
-
-
-def edited(folder, old, new):
-    files = RecipeFiles.read(folder)
-    assert old in files.toml
-    return replace(files, toml=files.toml.replace(old, new))
+from tests.recipes import edited
 
 
 def test_an_edited_limit_counts_and_changes_the_version(tile_recipe, good_tiles):

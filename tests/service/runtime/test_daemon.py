@@ -10,6 +10,7 @@ import subprocess
 import psutil
 import pytest
 
+from acquisition.images import write_image
 from acquisition.simulator import slates
 from service.inspection.inspect import inspect
 from service.verdict import Reason
@@ -219,3 +220,20 @@ def test_systemd_accepts_the_unit(need, tmp_path):
     )
     assert checked.returncode == 0
     assert "tilegate" not in checked.stderr
+
+
+def test_the_shade_class_reaches_the_plc_and_the_log_follows_the_shade(tmp_path, design, rng):
+    for name, lightness in ("standard", 0), ("dark", -4):
+        for i in range(10):
+            write_image(tmp_path / f"{name}/{i}.png", design.draw(rng, shift=[lightness, 0, 0]))
+    shifts = [[-4, 0, 0], [0, 0, 0], *([0, 0, i / 50] for i in range(40)), *[[0, 3, 0]] * 36]
+    for i, shift in enumerate(shifts):
+        write_image(tmp_path / f"scans/{i:02}.png", design.draw(rng, shift=shift))
+    tilegate("train", "standard", "--shade-class", "23=dark", "--product", "tile", "--out", "recipe", cwd=tmp_path)
+    source = {"kind": "replay", "images": "scans", "parts": len(shifts), "parts_per_minute": 1200}
+    with Daemon(write_line(tmp_path, "recipe", source)) as daemon:
+        assert daemon.finish() == 0
+    assert [daemon.plc.results[i].shade_class for i in (0, 1, -1)] == [23, 1, 0]
+    assert "yellower" in daemon.events("shade_drift")[0]["words"]
+    assert "redder" in daemon.events("shade_class_proposed")[0]["words"]
+    assert "redder" in daemon.events("part")[-1]["detail"]
