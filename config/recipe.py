@@ -35,6 +35,13 @@ class Header(Table):
     model: str = ""  # the hash of the model that belongs to these limits
     part: dict[str, Any] = Field(default_factory=dict)
     checks: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    grades: dict[str, Any] = Field(default_factory=dict)
+    skip: list[Any] = Field(default_factory=list)
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """From pixels to the recipe's unit of length, across and along."""
+        return self.mm_per_px or (1.0, 1.0)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,9 @@
-"""Sixteen values at a time, as a Numba type.
+"""Many values at a time, as a Numba type.
 
 A kernel that computes on `Lanes` is vectorised by construction, where a plain loop is vectorised only if LLVM can
 rule out aliasing. LLVM maps the type onto whatever the processor has: one AVX-512 register, two of AVX2, four of NEON.
 
-Lanes hold float32 or int32, and take the usual operators. A scalar operand is spread over all lanes.
+Lanes hold 16 float32, 16 int32 or 32 int16, and take the usual operators. A scalar operand is spread over all lanes.
 Nothing here checks bounds.
 """
 
@@ -17,12 +17,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
+SHORT_LANES = 32
 
 
 class Lanes(types.Type):
-    def __init__(self, element: Any, machine: Any) -> None:
+    def __init__(self, element: Any, machine: Any, count: int = LANES) -> None:
         self.element = element
-        self.vector = ir.VectorType(machine, LANES)
+        self.vector = ir.VectorType(machine, count)
         super().__init__(f"Lanes({element})")
 
 
@@ -34,6 +35,7 @@ class _Model(models.PrimitiveModel):
 
 _FLOATS = Lanes(types.float32, ir.FloatType())
 _INTS = Lanes(types.int32, ir.IntType(32))
+_SHORTS = Lanes(types.int16, ir.IntType(16), SHORT_LANES)
 _FLAGS = Lanes(types.boolean, ir.IntType(1))
 _FUSE = ("contract",)  # a multiply and an add may become one instruction
 
@@ -44,7 +46,7 @@ def _kind_of(*operands: Any) -> Any:
 
 
 def _holding(scalar: Any) -> Lanes:
-    return _FLOATS if isinstance(scalar, types.Float) else _INTS
+    return _FLOATS if isinstance(scalar, types.Float) else _SHORTS if scalar == types.int16 else _INTS
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, kind: Lanes) -> Any:
@@ -52,7 +54,7 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, kind: Lanes) -> 
         return value
     zeros = ir.Constant(kind.vector, None)
     first = builder.insert_element(zeros, context.cast(builder, value, given, kind.element), ir.IntType(32)(0))
-    return builder.shuffle_vector(first, zeros, ir.Constant(_INTS.vector, None))
+    return builder.shuffle_vector(first, zeros, ir.Constant(ir.VectorType(ir.IntType(32), kind.vector.count), None))
 
 
 def _llvm(builder: Any, name: str, *values: Any) -> Any:
@@ -146,6 +148,19 @@ def ints(_: Any, lanes: Any) -> Any:
     return _INTS(_FLOATS), lambda _, builder, __, values: builder.fptosi(values[0], _INTS.vector)
 
 
+@intrinsic
+def scaled(_: Any, shorts: Any, gain: Any) -> Any:
+    """shorts * gain / 65536, rounded down, for a gain below 32768. It is one instruction."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(32), SHORT_LANES)
+        factors = values[0], _spread(context, builder, values[1], gain, _SHORTS)
+        product = builder.mul(*(builder.sext(factor, wide) for factor in factors))
+        return builder.trunc(builder.ashr(product, ir.Constant(wide, [16] * SHORT_LANES)), _SHORTS.vector)
+
+    return _SHORTS(_SHORTS, gain), emit
+
+
 def _fold(combine: Callable[..., Any]) -> Any:
     @intrinsic
     def fold(_: Any, lanes: Any) -> Any:
@@ -165,35 +180,36 @@ def _fold(combine: Callable[..., Any]) -> Any:
 total, lowest, highest = _fold(operator.add), _fold(least), _fold(most)  # over the lanes, to one scalar
 
 
-def _address(context: Any, builder: Any, array: Any, value: Any, offset: Any) -> Any:
+def _address(context: Any, builder: Any, array: Any, value: Any, offset: Any, kind: Lanes) -> Any:
     start = builder.gep(context.make_array(array)(context, builder, value).data, [offset], inbounds=True)
-    return builder.bitcast(start, ir.VectorType(context.get_data_type(array.dtype), LANES).as_pointer())
+    return builder.bitcast(start, ir.VectorType(context.get_data_type(array.dtype), kind.vector.count).as_pointer())
 
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    """The 16 elements from a flat offset into a contiguous array. uint8 and uint16 widen to int32."""
+    """The elements from a flat offset into a contiguous array. uint8 and uint16 widen to int32."""
+    kind = _holding(array.dtype)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        value = builder.load(_address(context, builder, array, *values), align=1)
-        return builder.zext(value, _INTS.vector) if array.dtype.bitwidth < 32 else value
+        value = builder.load(_address(context, builder, array, values[0], values[1], kind), align=1)
+        return value if value.type == kind.vector else builder.zext(value, kind.vector)
 
-    return _holding(array.dtype)(array, types.intp), emit
+    return kind(array, types.intp), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
-    """The reverse of `load`."""
+    """The reverse of `load`. int32 lanes are cut to the array's type."""
+    if (lanes is _FLOATS) != (array.dtype == types.float32) or array.dtype.bitwidth > lanes.element.bitwidth:
+        return None
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        narrow = array.dtype.bitwidth < 32
-        value = values[2]
-        if narrow:
-            value = builder.trunc(value, ir.VectorType(context.get_data_type(array.dtype), LANES))
-        builder.store(value, _address(context, builder, array, *values[:2]), align=1)
+        address = _address(context, builder, array, values[0], values[1], lanes)
+        stored = ir.VectorType(context.get_data_type(array.dtype), lanes.vector.count)
+        builder.store(values[2] if stored == lanes.vector else builder.trunc(values[2], stored), address, align=1)
         return context.get_dummy_value()
 
-    return types.none(array, types.intp, _holding(array.dtype)), emit
+    return types.none(array, types.intp, lanes), emit
 
 
 @intrinsic(prefer_literal=True)

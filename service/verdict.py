@@ -1,6 +1,7 @@
 """What is decided about a part. These types cross every boundary; adapters only format them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
@@ -32,6 +33,8 @@ class Defect:
     kind: str
     box: Box
     score: float
+    size: float  # its longest extent; for the kind "size", how far the part is off
+    grade: int = 0  # 1 or 2 if the recipe allows it
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,12 @@ class CheckResult:
     words: str = ""  # what was found, for people
     sorted_as: int = 0  # the class that this check puts the part in
     trend: Trend | None = None
+    rest: float = 0.0  # the score apart from the listed defects
+
+    @classmethod
+    def of(cls, defects: Iterable[Defect], rest: float, **fields: Any) -> "CheckResult":
+        listed = tuple(defects)
+        return cls(max([rest, *(defect.score for defect in listed)]), defects=listed, rest=rest, **fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +70,7 @@ class Judgement:
     not_inspected: Reason | None = None
     detail: str = ""
     ms: float = 0.0
+    size_unit: str = "px"
 
     @classmethod
     def refused(cls, reason: Reason, detail: str) -> "Judgement":
@@ -83,33 +93,48 @@ class Judgement:
         scores = [result.score for result in self.checks.values()]
         return max(scores) if scores and all(map(math.isfinite, scores)) else None
 
+    @property
+    def defects(self) -> list[tuple[str, Defect]]:
+        """Each with its check, the highest score first."""
+        found = ((name, defect) for name, result in self.checks.items() for defect in result.defects)
+        return sorted(found, key=lambda each: -each[1].score)
+
+    @property
+    def grade(self) -> int:
+        return max([1, *(defect.grade for _, defect in self.defects)]) if self.passed else 0
+
     def sorted_as(self, check: str) -> int:
         """The part's shade class or calibre class. A reject has none."""
         return self.checks[check].sorted_as if check in self.checks and self.passed else 0
 
     @property
     def explanation(self) -> str:
-        return self.detail or "; ".join(r.words for r in self.checks.values() if r.words and r.score > 1)
+        words = [result.words for result in self.checks.values() if result.words and result.score > 1]
+        faults = [d for name, d in self.defects if name != "shade" and d.kind != "size" and d.grade != 1]
+        words += [f"{defect.kind} of {defect.size:.1f} {self.size_unit}" for defect in faults[:3]]
+        return self.detail or "; ".join(words + [f"and {len(faults) - 3} more"] * (len(faults) > 3))
 
     def fields(self) -> dict[str, Any]:
         """As `inspect --json` and the log give it."""
         defects = [
             {"check": name, "kind": defect.kind, "box": list(defect.box), "score": _rounded(defect.score)}
-            for name, result in self.checks.items()
-            for defect in result.defects
+            | {f"size_{self.size_unit}": round(defect.size, 2), "grade": defect.grade}
+            for name, defect in self.defects
         ]
         return {
             "verdict": "pass" if self.passed else "reject",
             "reasons": [reason.label for reason in self.reasons],
             "score": _rounded(self.score),
+            "grade": self.grade,
             "shade_class": self.sorted_as("shade"),
+            "calibre_class": self.sorted_as("geometry"),
             "ms": round(self.ms, 2),
             "checks": {
                 name: {"score": _rounded(result.score), **result.measures}
                 | ({"words": result.words} if result.words else {})
                 for name, result in self.checks.items()
             },
-            "defects": sorted(defects, key=lambda defect: defect["score"] or 0, reverse=True),
+            "defects": defects,
         } | ({"detail": self.explanation} if self.explanation else {})
 
 

@@ -31,7 +31,11 @@ def inspect(
         else:
             score = "-" if judgement.score is None else f"{judgement.score:.2f}"
             why = ": ".join(filter(None, [", ".join(fields["reasons"]), judgement.explanation]))
-            why = why or (f"shade class {fields['shade_class']}" if fields["shade_class"] else "")
+            if judgement.passed:
+                sorting = [
+                    f"{key.replace('_', ' ')} {fields[key]}" for key in ("shade_class", "calibre_class") if fields[key]
+                ]
+                why = ", ".join([f"second grade: {why}"] * (judgement.grade == 2) + sorting)
             print(f"{fields['verdict']:6} {score:>6}  {path}  {why}".rstrip(), flush=True)
         passed += judgement.passed
         code = max(code, 2 if unusable(judgement) else 0 if judgement.passed else 1)

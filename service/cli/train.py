@@ -18,7 +18,7 @@ def train(
     product: ProductOption,
     out: Annotated[Path, typer.Option(metavar="RECIPE", help="The folder to write.")],
     good: Annotated[list[Path] | None, typer.Argument(metavar="GOOD...", help="Good scans: files or folders.")] = None,
-    checks: Annotated[str | None, typer.Option(metavar="LIST", help="Of geometry,shade,texture.")] = None,
+    checks: Annotated[str | None, typer.Option(metavar="LIST", help="Of geometry,shade,texture,surface.")] = None,
     mm_per_px: Annotated[str | None, typer.Option(metavar="ACROSS,ALONG", help="Without it, sizes are pixels.")] = None,
     method: Annotated[Literal["learned", "paper"], typer.Option(help="Our rules, or the papers' own.")] = "learned",
     window: Annotated[int, typer.Option(metavar="3|5|7|9", help="The side of the shade check's window.")] = 3,

@@ -1,26 +1,89 @@
-"""From a map of scores to defects."""
+"""From a map of scores by cell to defects, each with a box, a size and a kind taken from its own pixels."""
 
 import cv2
 import numpy as np
 
-from service.inspection.part.part import Part
+from service.inspection.part.part import Part, box_round
 from service.verdict import Defect
 
-MOST_DEFECTS = 50  # from one check; the highest scores are kept
+MOST_DEFECTS = 30  # from one check; the highest scores are kept
+_SAME_DEFECT = 0.8  # cells with at least this score continue a defect
+_CONTEXT_PX = 32
+_LARGEST_WINDOW_PX = 160  # a larger window is traced at a lower resolution
+_BLURS_PX = 0.8, 1.6, 3.2, 6.4
+_CLEAR = 5  # standard deviations by which pixels must stand out to be traced
+_LINE_ASPECT = 4
+_LARGEST_SPOT_MM, _LARGEST_SPOT_PX = 6, 26
 
 
-def defects_in(scores: np.ndarray, cell_px: int, part: Part) -> tuple[Defect, ...]:
-    """One defect for each connected group of cells that are over the limit."""
-    over = scores > 1
-    if not over.any():
-        return ()
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats(over.astype(np.uint8))
+def defects_in(
+    scores: np.ndarray, cell_px: int, part: Part, scale: np.ndarray, picture: np.ndarray
+) -> tuple[list[Defect], float]:
+    """A defect for each group of cells that is over the limit, and the highest score outside those listed.
+
+    `picture` is a plane that starts where the part's pixels do, in which a defect stands out.
+    """
+    if scores.max() <= 1:
+        return [], float(scores.max())
+    near = scores > _SAME_DEFECT
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(
+        cv2.dilate(near.astype(np.uint8), np.ones((2, 2), np.uint8))
+    )
     peaks = np.zeros(count)
-    np.maximum.at(peaks, labels[over].astype(np.intp), scores[over])
+    np.maximum.at(peaks, labels[near].astype(np.intp), scores[near])
+    worst = [label for label in np.argsort(-peaks, kind="stable")[:MOST_DEFECTS] if peaks[label] > 1]
     defects = []
-    for label in np.argsort(-peaks[1:], kind="stable")[:MOST_DEFECTS] + 1:
-        x, y, width, height = (boxes[label, :4] * cell_px).tolist()
-        width, height = min(width, part.pixels.shape[1] - x), min(height, part.pixels.shape[0] - y)
-        kind = "spot" if max(width, height) <= 3 * cell_px else "patch"
-        defects.append(Defect(kind, (part.origin[0] + x, part.origin[1] + y, width, height), float(peaks[label])))
-    return tuple(defects)
+    for label in worst:
+        x, y, across, down = boxes[label, :4].tolist()
+        own = np.where(labels[y : y + down, x : x + across] == label, scores[y : y + down, x : x + across], 0)
+        cells = own > max(_SAME_DEFECT, 0.25 * peaks[label])
+        points = _trace(
+            cells, np.array([x, y]) * cell_px, cell_px, picture[: part.pixels.shape[0], : part.pixels.shape[1]]
+        )
+        defects.append(_describe(points + part.origin, scale, float(peaks[label])))
+    return defects, float(max(scores[~near].max(initial=0), np.delete(peaks, worst).max(initial=0)))
+
+
+def _trace(cells: np.ndarray, corner: np.ndarray, cell_px: int, picture: np.ndarray) -> np.ndarray:
+    """x and y round the defect's pixels: those within these cells that stand out, or else the cells themselves."""
+    size = np.array(picture.shape[::-1])
+    start = np.maximum(np.minimum(corner, size - 1) - _CONTEXT_PX, 0)
+    stop = np.minimum(corner + np.array(cells.shape[::-1]) * cell_px + _CONTEXT_PX, size)
+    step = int(np.sqrt((stop - start).prod()) // _LARGEST_WINDOW_PX) + 1
+    window = picture[start[1] : stop[1], start[0] : stop[0]]
+    window = cv2.resize(window, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA).astype(np.float32)
+    down, across = (((np.arange(window.shape[1 - i]) + 0.5) * step + start[i] - corner[i]) // cell_px for i in (1, 0))
+    within = np.pad(cells, 1)[
+        np.ix_((down + 1).clip(0, len(cells) + 1).astype(int), (across + 1).clip(0, cells.shape[1] + 1).astype(int))
+    ]
+
+    best, contrast = float(_CLEAR), None
+    around = ~within[::2, ::2] if not within[::2, ::2].all() else within[::2, ::2]
+    for blur in _BLURS_PX if within.any() else ():
+        smooth = cv2.GaussianBlur(window, (0, 0), blur)
+        usual = smooth[::2, ::2][around]
+        smooth -= np.median(usual)
+        low, high = smooth[within].min(), smooth[within].max()
+        # A coarser view wins only if it is much clearer, since it swells a small defect.
+        clarity = max(-low, high) / (1.25 * np.abs(usual - usual.mean()).mean() + 1e-3) / (blur / _BLURS_PX[0]) ** 0.4
+        if clarity > best:
+            best, contrast = clarity, smooth / (low if -low > high else high)
+    if contrast is None:
+        centres = corner + (np.argwhere(cells)[:, ::-1] + 0.5) * cell_px
+        points = (centres[:, None] + cell_px * 0.4 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])).reshape(-1, 2)
+        return points.clip(0, size - 1)
+    _, pieces = cv2.connectedComponents((contrast > max(0.4, 3 / best)).astype(np.uint8))
+    chosen = np.isin(pieces, pieces[within & (contrast > max(0.65, 4 / best))])
+    found = np.argwhere(chosen)[:, ::-1] * step + start
+    return np.vstack([found, found + step - 1]).clip(0, size - 1) if step > 1 else found
+
+
+def _describe(points: np.ndarray, scale: np.ndarray, score: float) -> Defect:
+    measured = (points * scale).astype(np.float32)
+    narrow, long = np.sort(cv2.minAreaRect(measured)[1]) + scale.mean()
+    area = len(np.unique(points.astype(int) // 4 @ (1, 2**20))) * 16 * scale.prod()  # small for a curved line
+    if long > _LINE_ASPECT * narrow or (long**2 > 3 * _LINE_ASPECT * area):
+        kind = "line"
+    else:
+        kind = "spot" if long <= (_LARGEST_SPOT_PX if (scale == 1).all() else _LARGEST_SPOT_MM) else "patch"
+    return Defect(kind, box_round(points), score, float(long))

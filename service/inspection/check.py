@@ -71,6 +71,7 @@ class Check(ABC):
     """Its settings go to recipe.toml, with each field's description as a comment, and its arrays to model.npz."""
 
     default_for: ClassVar[tuple[Product, ...]]
+    in_papers: ClassVar[bool] = True  # and so on by default with --method paper
     needs_belt: ClassVar[bool] = False
     needs_colour: ClassVar[bool] = False
 

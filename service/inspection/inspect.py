@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from service.inspection.grading import grade
 from service.inspection.part.belt import NotWhole
 from service.inspection.part.finder import find_part
 from service.inspection.recipe import Recipe
@@ -22,7 +23,8 @@ def _judge(scan: np.ndarray, recipe: Recipe) -> Judgement:
             return Judgement.refused(Reason.INSPECTION_FAILED, f"the scan is grey, and the {name} check needs colour")
     try:
         part = find_part(scan, recipe.header, recipe.finder)
-        return Judgement({name: check.score(part) for name, check in recipe.checks.items()})
+        results = {name: check.score(part) for name, check in recipe.checks.items()}
+        return Judgement(grade(results, part, recipe.grading), size_unit="mm" if recipe.header.mm_per_px else "px")
     except NotWhole as cause:
         return Judgement.refused(Reason.NOT_WHOLE, str(cause))
     except Exception as error:  # whatever went wrong, this part gets its reject and the next its inspection

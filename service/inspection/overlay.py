@@ -11,6 +11,7 @@ from service.inspection.recipe import Recipe
 from service.verdict import Judgement
 
 _BLUE, _ORANGE = (0, 160, 255), (255, 110, 0)  # told apart by those who cannot tell red from green
+_ALLOWED = "", " (ignored)", " (second grade)"
 
 
 def draw_overlay(scan: np.ndarray, recipe: Recipe, judgement: Judgement) -> np.ndarray:
@@ -28,7 +29,13 @@ def draw_overlay(scan: np.ndarray, recipe: Recipe, judgement: Judgement) -> np.n
         for defect in result.defects:
             x, y, width, height = defect.box
             cv2.rectangle(picture, (x - pen, y - pen), (x + width + pen, y + height + pen), _ORANGE, pen)
-            _write(picture, f"{defect.kind} {defect.score:.1f}", x, y - 3 * pen, pen)
+            _write(
+                picture,
+                f"{defect.kind} {defect.size:.1f} {judgement.size_unit}{_ALLOWED[defect.grade]}",
+                x,
+                y - 3 * pen,
+                pen,
+            )
     reasons = ", ".join(reason.label for reason in judgement.reasons)
     _write(picture, f"reject: {reasons}" if reasons else "pass", 0, 0, pen, _ORANGE if reasons else _BLUE)
     return picture

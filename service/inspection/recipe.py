@@ -15,13 +15,27 @@ from config.files import Table, validate
 from config.recipe import HEADER_FILE, MODEL_FILE, Header, RecipeFiles
 from service.inspection.check import Arrays, Check
 from service.inspection.geometry.check import Geometry
+from service.inspection.grading import Grading
 from service.inspection.part.finder import FillsFrame, OnBelt, finder_type
 from service.inspection.shade.check import Shade
+from service.inspection.surface.check import Surface
 from service.inspection.texture.check import Texture
 
-CHECKS: dict[str, type[Check]] = {"geometry": Geometry, "shade": Shade, "texture": Texture}
+CHECKS: dict[str, type[Check]] = {"geometry": Geometry, "shade": Shade, "texture": Texture, "surface": Surface}
 
 _TAUGHT_KEYS = {"product", "method", "layout", "encoding", "mm_per_px"}  # of the header: the model depends on them
+
+_GRADING_HINT = """
+# Any defect rejects, unless a table like this allows its kind: spot, line, patch, "edge chip", corner, hole or size.
+# [grades.spot]
+# ignore = { size = 1.0, count = 3 }
+# second = { size = 3.0, count = 2 }
+
+# Defects within a zone are not counted. It is given as shares of the part, from its left and its leading edge.
+# [[skip]]
+# across = [0.0, 1.0]
+# along = [0.0, 0.1]
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +44,7 @@ class Recipe:
     version: str
     finder: OnBelt | FillsFrame
     checks: dict[str, Check]
+    grading: Grading
 
 
 def load_recipe(files: RecipeFiles) -> Recipe:
@@ -43,6 +58,7 @@ def load_recipe(files: RecipeFiles) -> Recipe:
     for key, taught in json.loads(arrays["header"].item()).items():
         if header.model_dump(mode="json")[key] != taught:
             raise InputError(f"{path}: {key}: was {taught or 'not set'} when taught; teach again to change it")
+    grading = validate(Grading, {"grades": header.grades, "skip": header.skip}, path)
     for name, table in header.checks.items():
         if name not in CHECKS:
             raise InputError(f"{path}: checks.{name}: unknown check; there are {', '.join(CHECKS)}")
@@ -58,7 +74,7 @@ def load_recipe(files: RecipeFiles) -> Recipe:
             raise InputError(f"{path}: checks.{name}: {MODEL_FILE} was not taught for this; teach again") from None
         except ValueError as error:
             raise InputError(f"{path}: checks.{name}: {error}") from None
-    return Recipe(header, files.version, validate(finder_type(header), header.part, path, ("part",)), checks)
+    return Recipe(header, files.version, validate(finder_type(header), header.part, path, ("part",)), checks, grading)
 
 
 def _read_arrays(files: RecipeFiles) -> Arrays:
@@ -86,13 +102,13 @@ def recipe_files(folder: Path, header: Header, finder: Table, checks: dict[str, 
 
     document = tomlkit.document()
     document.add(tomlkit.comment("A tilegate recipe. A score of 1.0 is at a limit below; edit them to suit the plant."))
-    document.update(header.model_dump(mode="json", exclude={"part", "checks"}, exclude_none=True))
+    document.update(header.model_dump(mode="json", exclude={"part", "checks", "grades", "skip"}, exclude_none=True))
     document["model"] = _digest(model.getvalue())
     document["part"] = _commented(finder)
     document["checks"] = tomlkit.table(is_super_table=True)
     for name, (settings, _) in checks.items():
         document["checks"][name] = _commented(settings)
-    return RecipeFiles(folder, tomlkit.dumps(document).encode(errors="replace"), model.getvalue())
+    return RecipeFiles(folder, (tomlkit.dumps(document) + _GRADING_HINT).encode(errors="replace"), model.getvalue())
 
 
 def _commented(settings: Table) -> tomlkit.items.Table:

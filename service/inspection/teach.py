@@ -14,6 +14,7 @@ from service.inspection.limits import tidy
 from service.inspection.part.belt import NotWhole, survey_contrast
 from service.inspection.part.finder import FillsFrame, OnBelt, find_part
 from service.inspection.part.holes import usual_holes
+from service.inspection.part.part import has_colour
 from service.inspection.recipe import CHECKS, Recipe, load_recipe, recipe_files
 
 LEAST_PARTS = 5
@@ -54,8 +55,8 @@ class Taught:
         if geometry := header.checks.get("geometry"):
             unit = "mm" if header.mm_per_px else "pixels"
             lines.append(f"They measure {geometry['width']:.1f} across by {geometry['length']:.1f} along, in {unit}.")
-        if shade := self.lesson.findings.get("shade"):
-            lines += shade.summary(self.lesson.names)
+        for findings in self.lesson.findings.values():
+            lines += findings.summary(self.lesson.names)
         kept = [i for i in range(len(self.lesson.names)) if i not in self.lesson.left_out]
         highest = (f"{name} {max((scores[i] for i in kept), default=0):.2f}" for name, scores in self.scores.items())
         return [*lines, f"The highest scores of the good parts, where 1.00 is the limit: {', '.join(highest)}."]
@@ -137,8 +138,7 @@ def _need_enough(count: int, left_out: list[str]) -> None:
 
 
 def _survey(scan: np.ndarray) -> _Survey:
-    sample = scan[::3, ::3]
-    grey = scan.ndim == 2 or bool((sample == sample[..., :1]).all() and np.ptp(sample))
+    grey = not has_colour(scan) and (scan.ndim == 2 or bool(np.ptp(scan)))  # a blank one is left out later
     return _Survey(scan.shape[:2], grey, survey_contrast(scan))
 
 
@@ -146,6 +146,7 @@ def _choose_checks(choices: Choices, layout: Layout, grey: list[str]) -> list[st
     defaults = [
         n for n, c in CHECKS.items() if choices.product in c.default_for and (layout == "belt" or not c.needs_belt)
     ]
+    defaults = [name for name in defaults if choices.method != "paper" or CHECKS[name].in_papers]
     chosen = [name for name in CHECKS if name in (choices.checks or defaults)]
     if choices.classes and ("shade" not in chosen or choices.method != "learned"):
         raise InputError("--shade-class: needs the shade check, with --method learned")

@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import pairwise
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, field_validator
 
 from config.errors import InputError
 from config.files import Table
 from config.recipe import Header
+from service.inspection.boxes import MOST_DEFECTS
 from service.inspection.check import Arrays, Check, CheckSettings, Lesson
-from service.inspection.geometry.measures import Damage, damage, hole_errors, size_errors
+from service.inspection.geometry.measures import Damage, damage, hole_errors, lean_error, size_errors
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import Outline
 from service.inspection.part.part import Part, box_round
-from service.verdict import CheckResult, Defect
+from service.verdict import Box, CheckResult, Defect
 
 _WRONG_HOLE = 10.0  # the score of a hole that is missing, or that should not be there
-_MEASURES = 6
+_MEASURES = 8
+_SAME_CHIP_PX = 24
 
 
 class Settings(CheckSettings):
@@ -27,10 +30,25 @@ class Settings(CheckSettings):
     length: PositiveFloat = Field(description="along the belt")
     width_tolerance: PositiveFloat
     length_tolerance: PositiveFloat
+    squareness_tolerance: PositiveFloat = Field(description="how far the trailing edge may lie to one side")
+    straightness_tolerance: PositiveFloat = Field(description="how far the middle of a side may bow in or out")
     edge_tolerance: PositiveFloat = Field(description="the depth of a chip or a bump")
     corner_tolerance: PositiveFloat = Field(description="from where two sides meet to the nearest of the part")
     hole_place_tolerance: PositiveFloat | None = None
     hole_diameter_tolerance: PositiveFloat | None = None
+    calibres: dict[Annotated[int, Field(ge=1, le=9)], tuple[PositiveFloat, PositiveFloat]] | None = Field(
+        None,
+        examples=["{ 1 = [298.5, 299.5], 2 = [299.5, 300.5] }"],
+        description="classes, by least and greatest width",
+    )
+
+    @field_validator("calibres")
+    @classmethod
+    def _apart(cls, calibres: dict[int, tuple[float, float]] | None) -> Any:
+        ranges = sorted((calibres or {}).values())
+        if any(low >= high for low, high in ranges) or any(a[1] > b[0] for a, b in pairwise(ranges)):
+            raise ValueError("each runs from a smaller width to a larger, and they may not overlap")
+        return calibres
 
 
 class Geometry(Check):
@@ -49,12 +67,17 @@ class Geometry(Check):
         if np.median(filled) < 0.85:
             raise InputError("the parts are not rectangles, which geometry needs; leave it out with --checks")
         width, length = np.median([outline.size for outline in outlines], axis=0).round(2).tolist()
-        sizes = np.array([size_errors(outline, (width, length)) for outline in outlines])
+        sizes = np.abs([size_errors(outline, (width, length)) for outline in outlines])
+        # The good parts' own lean and bows are those of the camera's mounting and its lens.
+        lean, bows = float(np.median([o.lean for o in outlines])), np.median([o.bows for o in outlines], axis=0)
+        leans = [lean_error(outline, lean, bool(lesson.header.mm_per_px)) for outline in outlines]
         damages, pixel = list(map(damage, outlines)), outlines[0].scale.max()
         # The floors stand for what a few parts in a row do not show: the pixel grid, and the belt's speed.
         measures: dict[str, tuple[Any, float]] = {
             "width": (sizes[:, 0], max(0.004 * width, 2 * pixel)),
             "length": (sizes[:, 1], max(0.01 * length, 2 * pixel)),
+            "squareness": (leans, max(0.004 * length, 2 * pixel)),
+            "straightness": ([np.abs(o.bows - bows).max() for o in outlines], max(0.002 * max(width, length), pixel)),
             "edge": ([found.edge.max() for found in damages], 3 * pixel),
             "corner": ([found.gaps.max() for found in damages], 4 * pixel),
         }
@@ -62,14 +85,15 @@ class Geometry(Check):
             errors = np.array([hole_errors(holes, outline).max(0, initial=0) for outline, holes in seen if holes])
             diameter = first.wanted[:, 2].min()
             measures |= {"hole_place": (errors[:, 0], diameter / 2), "hole_diameter": (errors[:, 1], diameter / 5)}
-        tolerances = {
+        tolerances: dict[str, Any] = {
             f"{name}_tolerance": lesson.limit(name.replace("_", " "), values, floor, _MEASURES)
             for name, (values, floor) in measures.items()
         }
-        return Settings(width=width, length=length, **tolerances), {}
+        return Settings(width=width, length=length, **tolerances), {"lean": np.array(lean), "bows": bows}
 
     def __init__(self, header: Header, settings: Settings, arrays: Arrays) -> None:
-        self._settings = settings
+        self._settings, self._lean, self._bows = settings, float(arrays["lean"]), arrays["bows"]
+        self._mm = bool(header.mm_per_px)
         self._hole_tolerances = settings.hole_place_tolerance, settings.hole_diameter_tolerance
         if header.part.get("holes") and None in self._hole_tolerances:
             raise ValueError("a part with holes needs hole_place_tolerance and hole_diameter_tolerance")
@@ -80,37 +104,65 @@ class Geometry(Check):
     def score(self, part: Part) -> CheckResult:
         outline, settings = part.outline, self._settings
         assert outline is not None
-        errors = size_errors(outline, (settings.width, settings.length))
-        size = (errors / (settings.width_tolerance, settings.length_tolerance)).max()
-        found = damage(outline)
-        findings = [Defect("size", box_round(outline.points_px), float(size)), *self._damaged(outline, found)]
+        calibre, errors = self._size_errors(outline)
+        worst = max(errors, key=lambda name: abs(errors[name][0]) / errors[name][1])
+        error, tolerance = errors[worst]
+        findings = [Defect("size", box_round(outline.points_px), abs(error) / tolerance, abs(error))]
+        findings += self._damaged(outline, damage(outline))
         if part.holes:
             findings += self._holes(outline, part.holes)
         findings = [replace(finding, score=finding.score * settings.sensitivity) for finding in findings]
-        score = max(finding.score for finding in findings)
+        words = f"its {worst} is off by {error:+.2f} {'mm' if self._mm else 'px'}" if findings[0].score > 1 else ""
+        findings.sort(key=lambda finding: -finding.score)
+        defects = [finding for finding in findings[:MOST_DEFECTS] if finding.score > 1]
         width, length = outline.size.round(2).tolist()
         measures = {"width": width, "length": length, "corners": outline.corners_px.round(1).tolist()}
-        return CheckResult(score, measures, tuple(finding for finding in findings if finding.score > 1))
+        measures |= {name: round(errors[name][0], 2) for name in ("squareness", "straightness")}
+        rest = findings[len(defects)].score if len(defects) < len(findings) else 0.0
+        return CheckResult.of(defects, rest, measures=measures, words=words, sorted_as=calibre)
+
+    def _size_errors(self, outline: Outline) -> tuple[int, dict[str, tuple[float, float]]]:
+        """The calibre, and each measure's error and tolerance."""
+        settings, width, errors = self._settings, float(outline.size[0]), {}
+        calibre, shrunk = 0, 1.0
+        if (
+            settings.calibres
+        ):  # the kiln shrinks length and width alike, so the calibre's own size is the one to keep to
+            outside = {
+                number: max(low - width, width - high) for number, (low, high) in sorted(settings.calibres.items())
+            }
+            calibre, shrunk = min(outside, key=outside.__getitem__), width / settings.width
+            if outside[calibre] > 0:
+                calibre, errors["calibre"] = 0, (outside[calibre], outside[calibre] / (1.01 + outside[calibre]))
+        across, along = size_errors(outline, (settings.width * shrunk, settings.length * shrunk)).tolist()
+        return calibre, errors | {
+            "width": (across, settings.width_tolerance),
+            "length": (along, settings.length_tolerance),
+            "squareness": (float(lean_error(outline, self._lean, self._mm)), settings.squareness_tolerance),
+            "straightness": (float(np.abs(outline.bows - self._bows).max()), settings.straightness_tolerance),
+        }
 
     def _damaged(self, outline: Outline, found: Damage) -> Iterator[Defect]:
         for corner, gap, near in zip(outline.corners_px, found.gaps, found.at_corner, strict=True):
-            box = box_round(np.vstack([outline.points_px[near & (outline.bulge < -outline.scale.max())], corner]))
-            yield Defect("corner", box, float(gap / self._settings.corner_tolerance))
+            missing = np.vstack([outline.points_px[near & (outline.bulge < -outline.scale.max())], corner])
+            yield _defect("corner", box_round(missing), gap / self._settings.corner_tolerance, outline)
         scores = found.edge / self._settings.edge_tolerance
         off = np.flatnonzero(scores >= min(0.5 / self._settings.sensitivity, scores.max()))
-        for run in np.split(off, np.flatnonzero(np.diff(off) > 10) + 1):
-            yield Defect("edge chip", box_round(outline.points_px[run]), float(scores[run].max()))
+        for run in np.split(off, np.flatnonzero(np.diff(off) > _SAME_CHIP_PX) + 1):
+            yield _defect("edge chip", box_round(outline.points_px[run]), scores[run].max(), outline)
 
     def _holes(self, outline: Outline, holes: Holes) -> Iterator[Defect]:
         matched = holes.match[holes.match >= 0].tolist()
         for index, errors in zip(matched, hole_errors(holes, outline), strict=True):
-            yield Defect("hole", holes.boxes[index], float((errors / self._hole_tolerances).max()))
+            yield _defect("hole", holes.boxes[index], (errors / self._hole_tolerances).max(), outline)
         for hole in holes.wanted[holes.match < 0]:
-            radius = hole[2] / 2 / outline.scale
-            yield Defect(
-                "hole", box_round(outline.from_shares(hole[None, :2]) + np.array([-radius, radius])), _WRONG_HOLE
-            )
+            reach = hole[2] / 2 / outline.scale * [[-1], [1]]
+            yield _defect("hole", box_round(outline.from_shares(hole[None, :2]) + reach), _WRONG_HOLE, outline)
         least = holes.wanted[:, 2].min() / 2 if len(holes.wanted) else self._settings.edge_tolerance * 3
         for index in np.flatnonzero(holes.found[:, 2] > least):
             if index not in matched:
-                yield Defect("hole", holes.boxes[index], _WRONG_HOLE)
+                yield _defect("hole", holes.boxes[index], _WRONG_HOLE, outline)
+
+
+def _defect(kind: str, box: Box, score: float, outline: Outline) -> Defect:
+    return Defect(kind, box, float(score), float((outline.scale * box[2:]).max()))

@@ -8,6 +8,7 @@ from service.inspection.part.holes import Holes
 from service.inspection.part.outline import Outline
 
 _CORNER_REACH = 2.5  # times a corner's gap: within that, what is missing belongs to the corner and not to an edge
+_UNKNOWN_ASPECT = 0.12
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +27,15 @@ def damage(outline: Outline) -> Damage:
 
 
 def size_errors(outline: Outline, size: tuple[float, float]) -> np.ndarray:
-    """The worse of the two widths, and of the two lengths."""
-    return np.abs(outline.sides.reshape(2, 2) - size).max(0)
+    """Of the worse of the two widths, and of the two lengths."""
+    errors = outline.sides.reshape(2, 2) - size
+    return errors[np.abs(errors).argmax(0), [0, 1]]
+
+
+def lean_error(outline: Outline, usual: float, to_scale: bool) -> float:
+    """Pixels that are not known to be square make a skewed rectangle lean, so that much is not counted."""
+    unsure = 0 if to_scale else _UNKNOWN_ASPECT * 2 * abs(outline.skew) * outline.size[1]
+    return max(abs(outline.lean - usual) - unsure, 0)
 
 
 def hole_errors(holes: Holes, outline: Outline) -> np.ndarray:

@@ -47,7 +47,7 @@ def find_part(scan: np.ndarray, header: Header, settings: OnBelt | FillsFrame) -
         raise NotWhole("no part was found on the belt")
     pixels, inside = scan[y : y + along, x : x + across], np.zeros((along, across), np.uint8)
     cv2.fillPoly(inside, [contour], [255], offset=(-x, -y))
-    outline = fit_outline(contour, np.array(header.mm_per_px or (1.0, 1.0)))
+    outline = fit_outline(contour, np.array(header.scale), scan)
     if header.product != "slate":
         return Part(pixels, (x, y), inside, outline)
     open_px = cv2.bitwise_and(like_belt(pixels, belt, settings.contrast), without_rim(inside, 1))

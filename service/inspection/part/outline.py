@@ -8,6 +8,9 @@ import numpy as np
 _FIT_POINTS = 200  # of each side
 _FIT_SPAN = 0.92  # of its length: corners may be rounded
 _FIT_ROUNDS = 4
+_EDGE_REACH = 3  # pixels over which a lens blurs an edge
+_MOST_WAVE = 0.002  # of a side's length
+_OUTWARDS = np.array([[0, -1], [1, 0], [0, 1], [-1, 0]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +20,8 @@ class Outline:
     points_px: np.ndarray  # (n, 2): the x and y of the part's outermost pixels, in order
     scale: np.ndarray  # (2,): across, along
     corners: np.ndarray  # (4, 2): where the sides meet, clockwise from the top left
+    bows: np.ndarray  # (4,): how far the middle of the top, right, bottom and left side stands out
+    skew: float  # radians
     bulge: np.ndarray  # (n,): how far each point lies outside its side; negative in a chip
 
     @property
@@ -32,6 +37,12 @@ class Outline:
     def size(self) -> np.ndarray:
         """Width and length."""
         return self.sides.reshape(2, 2).mean(0)
+
+    @property
+    def lean(self) -> float:
+        """Squareness: how far the trailing edge lies to the right of where right angles would put it."""
+        across, along = self.corners[[1, 3]] + self.corners[2] - self.corners[[3, 1]] - self.corners[0]
+        return float(along @ across / np.linalg.norm(across) / 2)
 
     def to_shares(self, points_px: np.ndarray) -> np.ndarray:
         """Pixels to shares of the width and length, from the top left corner."""
@@ -50,7 +61,7 @@ def _transform(points: np.ndarray, source: np.ndarray, target: np.ndarray) -> np
     return mapped[:, :2] / mapped[:, 2:]
 
 
-def fit_outline(points_px: np.ndarray, scale: np.ndarray) -> Outline:
+def fit_outline(points_px: np.ndarray, scale: np.ndarray, scan: np.ndarray) -> Outline:
     points = points_px * scale
     centre, _, degrees = cv2.minAreaRect(points.astype(np.float32))
     skew = np.radians((degrees + 45) % 90 - 45)
@@ -65,9 +76,12 @@ def fit_outline(points_px: np.ndarray, scale: np.ndarray) -> Outline:
     for side in range(4):
         own = nearest == side
         position, height = local[own, side % 2] / half[side % 2], outwards[side, own]
-        curve = _fit_side(position, height, half[1 - side % 2], scale[1 - side % 2])
-        bulge[own] = height - _height(curve, position)
-        curve[0] += scale[1 - side % 2] / 2  # the points are the centres of the last pixels
+        usable = np.flatnonzero(np.abs(position) < _FIT_SPAN)
+        usable = usable[:: len(usable) // _FIT_POINTS + 1]
+        pixel = scale[1 - side % 2]
+        exact = height[usable] + pixel * _past_the_pixel(scan, points_px[own][usable], _OUTWARDS[side])
+        curve = _fit_side(position[usable], exact, half[1 - side % 2], pixel)
+        bulge[own] = _less_waves(position, height + pixel / 2 - _height(curve, position), pixel)
         curves.append(curve)
 
     corners = []
@@ -77,23 +91,42 @@ def fit_outline(points_px: np.ndarray, scale: np.ndarray) -> Outline:
             x = right * _height(curves[2 - right], y / half[1])
             y = down * _height(curves[1 + down], x / half[0])
         corners.append((x, y))
-    return Outline(points_px, scale, np.array(corners) @ upright.T + centre, bulge)
+    return Outline(
+        points_px, scale, np.array(corners) @ upright.T + centre, -np.array(curves)[:, 2], float(skew), bulge
+    )
 
 
 def _height(curve: np.ndarray, position: np.ndarray) -> np.ndarray:
     return curve[0] + position * (curve[1] + position * curve[2])
 
 
-def _fit_side(position: np.ndarray, height: np.ndarray, straight: float, pixel: float) -> np.ndarray:
+def _past_the_pixel(scan: np.ndarray, points: np.ndarray, outwards: np.ndarray) -> np.ndarray:
+    """How far the edge lies beyond the centre of each of these outermost pixels, from the light of those near it."""
+    steps = np.arange(-_EDGE_REACH, _EDGE_REACH + 2)
+    x, y = (points[:, None] + steps[:, None] * outwards).clip(0, np.array(scan.shape[1::-1]) - 1).transpose(2, 0, 1)
+    profile = scan[y, x].reshape(*x.shape, -1).astype(np.float32)
+    profile -= profile[:, -1:]
+    covered = np.einsum("nsc,nc->ns", profile, profile[:, 0]) / (np.sum(profile[:, :1] ** 2, axis=2) + 1)
+    return (covered.sum(1) - _EDGE_REACH - 0.5).clip(-1.5, 2.5)
+
+
+def _fit_side(position: np.ndarray, height: np.ndarray, straight: float, pixel: float, terms: int = 3) -> np.ndarray:
     """Least squares, again and again without the points that lie far off."""
-    usable = np.flatnonzero(np.abs(position) < _FIT_SPAN)
-    if len(usable) < 8:
-        return np.array([straight, 0, 0])
-    usable = usable[:: len(usable) // _FIT_POINTS + 1]
-    terms, height = np.vander(position[usable], 3, increasing=True), height[usable]
-    curve = np.array([np.median(height), 0, 0])
+    curve = np.zeros(terms)
+    if len(position) < 4 * terms:
+        curve[0] = straight
+        return curve
+    powers, curve[0] = np.vander(position, terms, increasing=True), np.median(height)
     for _ in range(_FIT_ROUNDS):
-        miss = np.abs(height - terms @ curve)
-        near = miss <= max(3.5 * np.partition(miss, len(miss) // 2)[len(miss) // 2], pixel)
-        curve = np.linalg.lstsq(terms[near], height[near])[0]
+        miss = np.abs(height - powers @ curve)
+        near = miss <= max(3.5 * np.partition(miss, len(miss) // 2)[len(miss) // 2], pixel / 2)
+        curve = np.linalg.solve(powers[near].T @ powers[near] + 1e-9 * np.eye(terms), powers[near].T @ height[near])
     return curve
+
+
+def _less_waves(position: np.ndarray, bulge: np.ndarray, pixel: float) -> np.ndarray:
+    """A lens does not bend a side into quite a parabola. What is left of that is no chip."""
+    some = slice(None, None, len(position) // _FIT_POINTS + 1)
+    waves = np.polynomial.polynomial.polyval(position, _fit_side(position[some], bulge[some], 0, 2 * pixel, terms=5))
+    most = _MOST_WAVE * len(position) * pixel
+    return bulge - waves.clip(-most, most)

@@ -25,6 +25,14 @@ class Part:
     def grey(self) -> np.ndarray:
         return self.pixels if self.pixels.ndim == 2 else cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
 
+    @property
+    def in_colour(self) -> bool:
+        return has_colour(self.pixels)
+
+    def shares_of(self, points_px: np.ndarray) -> np.ndarray:
+        """Points of the scan as shares of the part's width and length."""
+        return self.outline.to_shares(points_px) if self.outline else points_px / np.array(self.pixels.shape[1::-1])
+
     def box_of(self, shares: np.ndarray) -> Box:
         """The box in the scan round a rectangle of the part, given by two opposite corners as shares of its sides."""
         corners = np.array([(x, y) for x in shares[:, 0] for y in shares[:, 1]])
@@ -45,3 +53,9 @@ def without_rim(inside: np.ndarray, rim_px: int) -> np.ndarray:
 def box_round(points_px: np.ndarray) -> Box:
     x, y, width, height = cv2.boundingRect(np.maximum(points_px, 0).astype(np.float32))
     return x, y, width, height
+
+
+def has_colour(pixels: np.ndarray) -> bool:
+    """A grey picture that was saved as RGB has none."""
+    sample = pixels[::3, ::3]
+    return pixels.ndim == 3 and bool((sample != sample[..., :1]).any())

@@ -36,4 +36,4 @@ class Shade(Check):
         self._header, self._settings, self._arrays = header, settings, arrays
 
     def score(self, part: Part) -> CheckResult:
-        return _METHODS[self._header.method].score(part, self._settings, self._arrays, self._header.encoding)
+        return _METHODS[self._header.method].score(part, self._settings, self._arrays, self._header)

@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
+from config.recipe import Header
 from service.inspection.check import Arrays, CheckSettings
+from service.inspection.part.colour_map import colour_map
 from service.inspection.part.part import Part
-from service.inspection.shade.colour_map import colour_map
+from service.inspection.part.prints import SAME_PRINT, recognise, signature
 from service.inspection.shade.features import Eigenspace
-from service.inspection.shade.prints import SAME_PRINT, recognise, signature
 from service.inspection.shade.summary import TONES, delta_e, describe, summarise, tones
 from service.inspection.shade.uneven import unevenness
 from service.verdict import CheckResult, Defect, Trend
@@ -41,7 +42,8 @@ def _departures(differences: np.ndarray, settings: Settings, whiten: np.ndarray)
     return np.einsum("nij,nj->ni", whiten, differences) / settings.limit
 
 
-def score(part: Part, settings: Settings, arrays: Arrays, encoding: str) -> CheckResult:
+def score(part: Part, settings: Settings, arrays: Arrays, header: Header) -> CheckResult:
+    encoding = header.encoding
     space = Eigenspace(arrays["mean"], arrays["axes"], arrays["variances"])
     summary, colours = summarise(part, settings.window, space, encoding), colour_map(part, encoding)
     print_, turns, likeness = recognise(signature(colours), arrays["templates"])
@@ -66,12 +68,16 @@ def score(part: Part, settings: Settings, arrays: Arrays, encoding: str) -> Chec
         words += f" against class {shade_class} ({measures['class']})"
     if not len(own):
         unlike = max((1 - likeness) / (1 - SAME_PRINT), 1.01)
-        return CheckResult(max(worst, unlike), measures, words=f"its print is none of the taught faces; {words}")
+        return CheckResult.of(
+            [], max(worst, unlike), measures=measures, words=f"its print is none of the taught faces; {words}"
+        )
 
     limit, defects = settings.uneven_limit, []
     uneven = unevenness(colours.cells, print_, turns, arrays, limit, settings.allowed_delta_e)
     if (uneven_score := uneven.score * settings.sensitivity) > 1:
-        defects.append(Defect("patch", part.box_of(uneven.shares), uneven_score))
+        box = part.box_of(uneven.shares)
+        defects.append(Defect("patch", box, uneven_score, max(np.multiply(box[2:], header.scale).tolist())))
         words = f"{words}; {uneven.words}" if worst > 1 else uneven.words
     trend = None if defects else Trend(shade_class, tuple(shift.tolist()), tuple(departures[best].round(4).tolist()))
-    return CheckResult(max(worst, uneven_score), measures, tuple(defects), words, shade_class, trend)
+    worst = max(worst, uneven_score)  # no grade forgives it
+    return CheckResult.of(defects, worst, measures=measures, words=words, sorted_as=shade_class, trend=trend)

@@ -5,12 +5,12 @@ import numpy as np
 from config.errors import InputError
 from service.inspection.check import Arrays, Lesson
 from service.inspection.limits import odd_ones, prediction_limit, tidy
+from service.inspection.part.colour_map import colour_map
+from service.inspection.part.prints import learn_prints, mean_upright, signature
 from service.inspection.shade import faces, uneven
-from service.inspection.shade.colour_map import colour_map
 from service.inspection.shade.features import Eigenspace, part_moments
 from service.inspection.shade.findings import HUES, LIGHTNESS, Face, ShadeFindings, smallest_caught
 from service.inspection.shade.learned import Settings
-from service.inspection.shade.prints import learn_prints, mean_upright, signature
 from service.inspection.shade.summary import shifted, summarise
 from service.inspection.shade.variation import LEAST_LIMIT, Variation
 

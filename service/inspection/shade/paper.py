@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
+from config.recipe import Header
 from kernels.eigenspace import Histogram, Moments, ncc
 from service.inspection.check import Arrays, CheckSettings, ThresholdRule
+from service.inspection.part.colour_map import colour_map
 from service.inspection.part.part import Part
-from service.inspection.shade.colour_map import colour_map
 from service.inspection.shade.features import Eigenspace, count_features
 from service.inspection.shade.words import shift_words
 from service.verdict import CheckResult
@@ -53,9 +54,10 @@ def threshold(good_ncc: np.ndarray, rule: ThresholdRule, gamma: float) -> float:
     return float(np.clip(found, _LEAST_THRESHOLD, 1 - _LEAST_RANGE))
 
 
-def score(part: Part, settings: Settings, arrays: Arrays, encoding: str) -> CheckResult:
+def score(part: Part, settings: Settings, arrays: Arrays, header: Header) -> CheckResult:
     likeness = ncc(arrays["histogram"], histograms(part, settings.window, [arrays])[0])
     limit = threshold(arrays["good_ncc"], settings.threshold_rule, settings.gamma)
-    shift = colour_map(part, encoding).mean - arrays["colour"]
+    shift = colour_map(part, header.encoding).mean - arrays["colour"]
     measures = {"ncc": round(likeness, 5), "threshold": round(limit, 5), "shift": shift.round(2).tolist()}
-    return CheckResult(max(1 - likeness, 0) / (1 - limit) * settings.sensitivity, measures, words=shift_words(shift))
+    worst = max(1 - likeness, 0) / (1 - limit) * settings.sensitivity
+    return CheckResult.of([], worst, measures=measures, words=shift_words(shift))

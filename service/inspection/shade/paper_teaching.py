@@ -7,7 +7,7 @@ from kernels.cielab import lab_from_rgb, rgb_from_lab
 from kernels.eigenspace import ncc
 from kernels.lcv import FEATURES
 from service.inspection.check import Arrays, Lesson
-from service.inspection.shade.colour_map import colour_map
+from service.inspection.part.colour_map import colour_map
 from service.inspection.shade.features import part_moments, polar
 from service.inspection.shade.findings import HUES, LADDER, LIGHTNESS, Face, ShadeFindings, smallest_caught
 from service.inspection.shade.paper import Settings, grid, histograms, threshold

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from service.inspection.check import Arrays
-from service.inspection.shade.colour_map import CELLS
-from service.inspection.shade.prints import mean_upright
+from service.inspection.part.colour_map import CELLS
+from service.inspection.part.prints import mean_upright
 from service.inspection.shade.words import shift_words
 
 LEAST_LIMIT = 5.5

@@ -118,6 +118,7 @@ class Texture(Check):
 
     def __init__(self, header: Header, settings: Settings, arrays: Arrays) -> None:
         self._settings, self._contrast_edges, self._spectrum = settings, arrays["contrast_edges"], arrays["spectrum"]
+        self._scale = np.array(header.scale)
 
     def score(self, part: Part) -> CheckResult:
         settings = self._settings
@@ -130,10 +131,9 @@ class Texture(Check):
         scores = {name: float(values.max()) for name, values in maps.items()}
         scores["spectrum"] = float(np.abs(_spectrum(blocks) - self._spectrum).sum() / settings.spectrum)
         worst = max(scores, key=scores.__getitem__)
-        combined = np.max(list(maps.values()), axis=0)
-        if worst == "spectrum" and combined.max() <= 1:
-            combined = blocks.on_part * scores[worst]
+        combined = np.max(list(maps.values()), axis=0) * settings.sensitivity
+        defects, rest = defects_in(combined, BLOCK, part, self._scale, part.grey)
+        unlike = scores["spectrum"] * settings.sensitivity
+        words = "its whole texture is unlike that of the good parts" if unlike > 1 else ""
         measures = {"rule": worst, "grey": round(blocks.mean_grey, 1)}
-        return CheckResult(
-            scores[worst] * settings.sensitivity, measures, defects_in(combined * settings.sensitivity, BLOCK, part)
-        )
+        return CheckResult.of(defects, max(rest, unlike), measures=measures, words=words)

@@ -21,6 +21,7 @@ class ColourMap:
 
 def colour_map(part: Part, encoding: str) -> ColourMap:
     rgb = cv2.resize(upright(part, 2 * CELLS).astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA)
+    rgb = cv2.cvtColor(rgb, cv2.COLOR_GRAY2RGB) if rgb.ndim == 2 else rgb
     mean = np.array(cv2.mean(rgb)[:3])
     lab = lab_from_rgb(mean + np.vstack([np.zeros(3), np.eye(3)]), encoding)
     slopes = (lab[1:] - lab[0]).T  # CIELAB is as good as linear over the shades of one tile

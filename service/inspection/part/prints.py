@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from service.inspection.shade.colour_map import ColourMap
+from service.inspection.part.colour_map import ColourMap
 
 SAME_PRINT = 0.45  # the correlation with a taught print from which a tile has it
 _SAME_GROUP = 0.6  # between two tiles, on average, for them to be taught as one print

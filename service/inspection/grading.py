@@ -1,0 +1,105 @@
+"""From each check's defects to the part's: one defect reported once, zones skipped, and the recipe's grades."""
+
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from config.files import Table
+from service.inspection.part.part import Part
+from service.verdict import CheckResult, Defect
+
+Kind = Literal["spot", "line", "patch", "edge chip", "corner", "hole", "size"]
+Share = Annotated[float, Field(ge=0, le=1)]
+_SAME_WITHIN_PX = 16
+
+
+class Allowance(Table):
+    size: PositiveFloat
+    count: PositiveInt | None = None  # any number
+
+
+class KindGrades(Table):
+    ignore: Allowance | None = None
+    second: Allowance | None = None
+
+
+class Zone(Table):
+    across: tuple[Share, Share]
+    along: tuple[Share, Share]
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.across[0] >= self.across[1] or self.along[0] >= self.along[1]:
+            raise ValueError("across and along each run from a smaller share of the part to a larger")
+        return self
+
+
+class Grading(Table):
+    grades: dict[Kind, KindGrades] = Field(default_factory=dict)
+    skip: list[Zone] = Field(default_factory=list)
+
+
+Found = tuple[str, Defect]  # with its check
+
+
+def grade(results: dict[str, CheckResult], part: Part, rules: Grading) -> dict[str, CheckResult]:
+    """Each check's score becomes that of what is not allowed. A defect that two checks saw is listed under one."""
+    found = [(name, defect) for name, result in results.items() for defect in result.defects]
+    if not found:
+        return results
+    scores = {name: result.rest for name, result in results.items()}
+    listed: dict[str, list[Defect]] = {name: [] for name in results}
+    used: dict[tuple[str, int], int] = {}
+    groups = _same_defects([each for each in found if not _skipped(each[1], part, rules.skip)])
+    for (name, defect), *others in sorted(groups, key=lambda group: -group[0][1].size):
+        defect = replace(defect, grade=_allow(defect, rules, used))
+        listed[name].append(defect)
+        for check, seen in (name, defect), *others:
+            scores[check] = max(scores[check], 1.0 if defect.grade else seen.score)
+    return {name: replace(result, score=scores[name], defects=tuple(listed[name])) for name, result in results.items()}
+
+
+def _allow(defect: Defect, rules: Grading, used: dict[tuple[str, int], int]) -> int:
+    """The best grade that still has room for it, or 0. Defects come largest first."""
+    allowed = next((grades for kind, grades in rules.grades.items() if kind == defect.kind), KindGrades())
+    for number, allowance in (1, allowed.ignore), (2, allowed.second):
+        taken = used.get((defect.kind, number), 0)
+        if allowance and defect.size <= allowance.size and taken < (allowance.count or np.inf):
+            used[defect.kind, number] = taken + 1
+            return number
+    return 0
+
+
+def _corners(defect: Defect) -> np.ndarray:
+    x, y, width, height = defect.box
+    return np.array([[x, y], [x + width - 1, y + height - 1]])
+
+
+def _skipped(defect: Defect, part: Part, zones: list[Zone]) -> bool:
+    """Wholly within one zone. A zone that reaches the part's edge reaches past it."""
+    if not zones or defect.kind == "size":
+        return False
+    shares = part.shares_of(_corners(defect)).clip(0, 1)
+    bounds = (np.transpose([zone.across, zone.along]) for zone in zones)
+    return any((shares >= low).all() and (shares <= high).all() for low, high in bounds)
+
+
+def _same_defects(found: list[Found]) -> list[list[Found]]:
+    """Groups, each led by the one to report: geometry's if it can be, since it knows a chip from a spot."""
+
+    def inside(inner: Defect, outer: Defect) -> bool:
+        (start, stop), (low, high) = _corners(inner), _corners(outer)
+        return bool((start >= low - _SAME_WITHIN_PX).all() and (stop <= high + _SAME_WITHIN_PX).all())
+
+    groups: list[list[Found]] = []
+    for name, defect in sorted(found, key=lambda each: (each[0] != "geometry", -each[1].size)):
+        for group in groups:
+            check, lead = group[0]
+            if check not in (name, "shade") and lead.kind != "size" and inside(defect, lead):
+                group.append((name, defect))
+                break
+        else:
+            groups.append([(name, defect)])
+    return groups

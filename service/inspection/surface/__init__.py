@@ -1,0 +1,1 @@
+"""Fine local defects: cracks, pinholes, spots, scratches and blotches."""

@@ -1,0 +1,31 @@
+"""What teaching the surface found, for the teaching report."""
+
+from dataclasses import dataclass
+
+CONTRAST = 0.25  # of the faults with which the smallest is found
+LINE_LENGTH_PX = 120
+
+
+@dataclass(frozen=True, slots=True)
+class SurfaceFindings:
+    held_out: dict[int, float]  # by part: its score from networks that never saw it
+    mm_per_px: tuple[float, float] | None
+    fixed_print: bool
+    spot_px: float | None  # the smallest that is caught
+    line_px: float | None
+
+    def summary(self, names: list[str]) -> list[str]:
+        spot = f"a spot of {self._size(self.spot_px)}" if self.spot_px else "no spot"
+        line = (
+            f"a line {self._size(self.line_px)} wide and {self._size(LINE_LENGTH_PX)} long"
+            if self.line_px
+            else "no line"
+        )
+        printed = ["The print is fixed, so it is taken away before faults are looked for."] * self.fixed_print
+        return [
+            *printed,
+            f"The smallest marks that it catches, if {CONTRAST:.0%} darker than around them: {spot}, and {line}.",
+        ]
+
+    def _size(self, pixels: float) -> str:
+        return f"{float(f'{pixels * max(self.mm_per_px):.2g}'):g} mm" if self.mm_per_px else f"{pixels:g} px"

@@ -1,0 +1,161 @@
+"""Teaching the surface check: networks that tell planted faults from good cells, and a limit from held-out parts."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import cycle
+
+import numpy as np
+
+from service.inspection.check import Arrays, Lesson
+from service.inspection.limits import odd_ones, prediction_limit, tidy
+from service.inspection.part.part import Part
+from service.inspection.surface import planting
+from service.inspection.surface.face import CELL, LOG_UNIT
+from service.inspection.surface.features import features_of
+from service.inspection.surface.findings import CONTRAST, LINE_LENGTH_PX, SurfaceFindings
+from service.inspection.surface.fixed_print import FixedPrints, learn_fixed_prints
+from service.inspection.surface.network import Network, fit
+from service.inspection.surface.reading import Judge, Reader
+
+_FOLDS = 4
+_FAULTS = 800
+_FAULTS_PER_PART = 50
+_SPACING_PX = 256
+_GOOD_CELLS = 120_000  # that are learned from: half of them the most striking of their part
+_LEAST_ODDS = 3.0  # logarithm: the limit never lies below what the networks themselves call a fault
+_TAIL_OFFSET = 6.0  # the logarithm of evidence plus this is about normal
+_GRAIN_MARGIN = np.log(1.6)
+_SPOTS_PX, _LINES_PX = (2, 3, 4, 6, 8, 12, 18, 28, 44), (0.25, 0.4, 0.6, 1, 1.5, 2.5, 4, 7)
+_TRIALS = 10
+
+# Changes the pixels near x, y of the part at this place in the lesson; returns a label, and where the fault is.
+Plant = Callable[[np.ndarray, int, int, int], tuple[int, np.ndarray]]
+Planted = tuple[int, int, np.ndarray]  # the part, the label, and the features of the fault's cells
+
+
+@dataclass(frozen=True, slots=True)
+class _Seen:
+    cells: np.ndarray
+    spreads: np.ndarray
+    detail: np.ndarray
+
+
+def teach(lesson: Lesson) -> tuple[float, Arrays]:
+    rng, prints = np.random.default_rng(0), learn_fixed_prints(lesson)
+    reader = Reader(FixedPrints(prints), all(lesson.part(i).in_colour for i in lesson.some(3)))
+    seen = [_see(rng, reader, part, _GOOD_CELLS // len(lesson.names)) for part in lesson.parts("Learning the surface")]
+    usual_detail = np.median([each.detail for each in seen], axis=0)
+
+    def any_fault(pixels: np.ndarray, x: int, y: int, place: int) -> tuple[int, np.ndarray]:
+        return planting.plant(rng, pixels, x, y, np.sqrt(seen[place].detail * usual_detail))
+
+    kept = list(range(len(seen)))
+    faults = list(_planted(rng, lesson, reader, kept, [any_fault] * _FAULTS, "Planting faults"))
+    context = features_of(reader.face(lesson.part(0))).context
+    for last_round in False, True:
+        folds = [_fit_fold(rng, seen, kept, faults, k, context) for k in lesson.track(range(_FOLDS), "Weighing them")]
+        peaks = np.array([folds[i % _FOLDS](each.cells).max(1) for i, each in enumerate(seen)])
+        judges = [Judge(network, np.median(peaks[kept], axis=0)) for network in folds]
+        held_out = np.array([judges[i % _FOLDS].evidence(each.cells).max() for i, each in enumerate(seen)])
+        tails = np.log(np.maximum(held_out + _TAIL_OFFSET, 1))
+        least = max(_LEAST_ODDS - float(judges[0].usual[planting.DARK_LINE]), _LEAST_ODDS)
+        odd = [] if last_round else odd_ones(tails, floor=np.log(least + _TAIL_OFFSET))
+        if not odd:
+            break
+        lesson.leave_out(odd, "surface")
+        kept = [i for i in kept if i not in odd]
+
+    limit = tidy(max(np.exp(prediction_limit(tails[kept], lesson.false_reject)) - _TAIL_OFFSET, least))
+    smallest = [
+        _smallest_caught(rng, lesson, reader, kept, judges, limit, sizes, shape)
+        for sizes, shape in ((_SPOTS_PX, _spot), (_LINES_PX, _line))
+    ]
+    scores = dict(enumerate(np.maximum(held_out / limit, 0).tolist()))
+    lesson.findings["surface"] = SurfaceFindings(scores, lesson.header.mm_per_px, bool(prints), *smallest)
+    spreads = np.array([seen[i].spreads for i in kept])
+    grain = {"grain": (spreads.max(0) + spreads.min(0)) / 2, "grain_room": np.ptp(spreads, axis=0) / 2 + _GRAIN_MARGIN}
+    judge = Judge(Network.mean(folds), judges[0].usual)
+    return limit, judge.arrays() | prints | grain | {"in_colour": np.array(reader.in_colour)}
+
+
+def _see(rng: np.random.Generator, reader: Reader, part: Part, most: int) -> _Seen:
+    face = reader.face(part, taught_from_it=True)
+    features = features_of(face)
+    cells, most = features.table[:, features.on_part], max(most, 1000)
+    if cells.shape[1] > most:
+        striking = ((cells - cells.mean(1, keepdims=True)) / (cells.std(1, keepdims=True) + 0.05)).clip(0) ** 3
+        order = np.argsort(-striking.sum(0))
+        cells = cells[:, np.concatenate([order[: most // 2], rng.choice(order[most // 2 :], most // 2, replace=False)])]
+    middle = tuple(
+        slice(max(side // 2 - 256, side // 10), min(side // 2 + 256, side - side // 10)) for side in part.grey.shape
+    )
+    return _Seen(cells, features.spreads, planting.detail_by_width(face.light[middle].astype(np.float32) / LOG_UNIT))
+
+
+def _planted(
+    rng: np.random.Generator, lesson: Lesson, reader: Reader, parts: list[int], plants: list[Plant], title: str
+) -> Iterator[Planted]:
+    """Several to a part, far enough apart, going round the parts until all are planted."""
+    waiting = lesson.track(plants, title)
+    for place in cycle(parts):
+        part = lesson.part(place)
+        pixels, mask = part.pixels.copy(), part.mask(0)
+        grid = np.maximum(np.array(mask.shape) // _SPACING_PX, 1)
+        rooms = rng.permutation(grid.prod())[: np.clip(grid.prod() // 2, 2, _FAULTS_PER_PART)]
+        points = (np.column_stack(np.unravel_index(rooms, grid)) + rng.random((len(rooms), 2))) * mask.shape / grid
+        points = points.astype(int)[mask[tuple(points.astype(int).T)] > 0]
+        done = [plant(pixels, x, y, place) for (y, x), plant in zip(points.tolist(), waiting, strict=False)]
+        if done:
+            table = features_of(reader.face(replace(part, pixels=pixels), taught_from_it=True)).table
+            for label, where in done:
+                if len(where := where[mask[tuple(where.T)] > 0] // CELL):
+                    cells = np.unique(np.ravel_multi_index(where.T, table.shape[1:]))
+                    yield place, label, table.reshape(len(table), -1)[:, cells]
+        if len(done) < len(points):
+            return
+
+
+def _fit_fold(
+    rng: np.random.Generator, seen: list[_Seen], kept: list[int], faults: list[Planted], fold: int, context: int
+) -> Network:
+    """Without every fourth part, on which it is then tried."""
+    parts = {i for i in kept if i % _FOLDS != fold}
+    good = np.hstack([seen[i].cells for i in sorted(parts)])
+    families = [[cells for i, label, cells in faults if i in parts and label == f] for f in planting.FAMILIES]
+    return Network.side_by_side([fit(rng, good, len(parts), family, context) for family in families])
+
+
+def _spot(rng: np.random.Generator, width_px: float) -> np.ndarray:
+    return planting.spot(rng, width_px, soft=0).cover
+
+
+def _line(rng: np.random.Generator, width_px: float) -> np.ndarray:
+    """One that is narrower than a pixel darkens the pixel by its share."""
+    return planting.line(rng, max(width_px, 1), LINE_LENGTH_PX, crooked=0.5).cover * min(width_px, 1)
+
+
+def _smallest_caught(
+    rng: np.random.Generator,
+    lesson: Lesson,
+    reader: Reader,
+    parts: list[int],
+    judges: list[Judge],
+    limit: float,
+    sizes: tuple[float, ...],
+    shape: Callable[[np.random.Generator, float], np.ndarray],
+) -> float | None:
+    """The least size from which nine in ten are caught, each by networks that never saw its part."""
+
+    def plant(step: int, pixels: np.ndarray, x: int, y: int, _: int) -> tuple[int, np.ndarray]:
+        cover = shape(rng, sizes[step])
+        return step, planting.paint(pixels, x, y, cover / cover.max(), np.log1p(-CONTRAST * cover.max()))
+
+    plants: list[Plant] = [partial(plant, step) for step in range(len(sizes))] * _TRIALS
+    caught: list[list[bool]] = [[] for _ in sizes]
+    for place, step, cells in _planted(rng, lesson, reader, parts, plants, "Trying small faults"):
+        caught[step].append(judges[place % _FOLDS].evidence(cells).max() > limit)
+    enough = (
+        size for step, size in enumerate(sizes) if all(np.mean(own or [0]) >= 0.9 for own in caught[step : step + 2])
+    )
+    return next(enough, None)
