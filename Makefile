@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # The fixed baseline that speed ratios are taken against. Without it, `make bench` gives times alone.
 YARDSTICK ?= ../shared/bench/yardstick.py
 
-.PHONY: demo test bench constraints
+.PHONY: demo test bench accuracy constraints
 
 demo: $(VENV)/installed
 	$(BIN)/tilegate demo
@@ -19,6 +19,16 @@ test: $(VENV)/installed-dev
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.speed $(YARDSTICK)
 	$(BIN)/python -m benchmarks.latency
+
+# DATA holds the public image sets that docs/performance.md names.
+accuracy: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.shade
+	$(BIN)/python -m benchmarks.slates
+ifdef DATA
+	$(BIN)/python -m benchmarks.real_shade $(DATA)/shade/desert-oak
+	$(BIN)/python -m benchmarks.surface $(DATA)/surface/*
+	$(BIN)/python -m benchmarks.chips $(DATA)/ceramic
+endif
 
 # Pins the versions that are installed now.
 constraints:

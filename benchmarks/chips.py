@@ -1,6 +1,6 @@
 """Edge chips on real tiles: the tolerances are set on half of them, and scored on the other half, both ways.
 
-usage: python -m benchmarks.chips FOLDER    with images/, and labels/ whose lines are a class (0 is a chip) and 4 corners
+usage: python -m benchmarks.chips FOLDER    with images/, and labels/ whose lines are a class (0: chip) and 4 corners
 """
 
 import sys

@@ -31,7 +31,7 @@ def report(name, ms, baseline_ms, target):
         name,
         f"{ms:.1f}",
         f"{baseline_ms:.0f}",
-        f"{ratio:.0f}×",
+        f"{ratio:.3g}×",
         f"{target}×{' MISSED' * (ratio < target)}" * bool(target),
     )
 
@@ -56,12 +56,26 @@ def slate(rng, yardstick):
             report(f"geometry and texture, {method}, {kind} slate", median_ms(scans, recipe), baseline_ms, 8)
 
 
+def surface(rng, yardstick):
+    """The yardstick reads the same pixels in grey."""
+    design, printed = tiles.TileDesign(8, scan_px=1320), tiles.TileDesign(1)
+    lines = {
+        "colour tile of 1000²": ("tile", [design.draw(rng)[160:1160, 160:1160].copy() for _ in range(12)]),
+        "fixed print on a belt, 1000²": ("tile", [printed.draw(rng) for _ in range(12)]),
+        "slate": ("slate", [slates.draw(rng) for _ in range(12)]),
+    }
+    for name, (product, scans) in lines.items():
+        grey = scans[0] if product == "slate" else scans[0][..., 1].copy()
+        recipe = taught(scans[:6], Choices(product, ["surface"]))
+        report(f"surface, {name}", median_ms(scans[6:], recipe), yardstick["lbp_ms"](grey) if yardstick else None, 5)
+
+
 def main():
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     path = Path(sys.argv[1]) if sys.argv[1:] else None
     yardstick = runpy.run_path(str(path)) if path and path.is_file() else None
     heading("work (simulated parts)", "ms", "yardstick ms", "ratio", "target")
-    for section in shade, slate:
+    for section in shade, slate, surface:
         section(np.random.default_rng(2027), yardstick)
 
 

@@ -47,9 +47,13 @@ def rng():
 
 @pytest.fixture(scope="session")
 def taught(tmp_path_factory):
-    """Teaches from scans, writes the recipe, and returns its folder, the loaded recipe and the notes."""
+    """Teaches from scans, writes the recipe, and returns its folder, the loaded recipe and the notes.
+
+    Surface is slow to teach, so it is off unless asked for; checks=None gives the defaults.
+    """
 
     def run(scans, product="tile", **choices):
+        choices.setdefault("checks", ["shade" if product == "tile" else "texture"])
         folder = tmp_path_factory.mktemp("recipe")
         result = teach([f"{i}.png" for i in range(len(scans))], scans.__getitem__, Choices(product, **choices), folder)
         result.files.write(folder)
@@ -71,7 +75,7 @@ def good_tiles(design):
 
 @pytest.fixture(scope="session")
 def tile_recipe(taught, good_tiles):
-    return taught(good_tiles, mm_per_px=tiles.MM_PER_PX)
+    return taught(good_tiles, checks=["geometry", "shade"], mm_per_px=tiles.MM_PER_PX)
 
 
 @pytest.fixture(scope="session")
@@ -82,7 +86,7 @@ def good_slates():
 
 @pytest.fixture(scope="session")
 def slate_recipe(taught, good_slates):
-    return taught(good_slates, "slate", mm_per_px=slates.MM_PER_PX)
+    return taught(good_slates, "slate", checks=None, mm_per_px=slates.MM_PER_PX)
 
 
 @pytest.fixture(scope="session")

@@ -72,7 +72,7 @@ def _trace(cells: np.ndarray, corner: np.ndarray, cell_px: int, picture: np.ndar
         centres = corner + (np.argwhere(cells)[:, ::-1] + 0.5) * cell_px
         points = (centres[:, None] + cell_px * 0.4 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])).reshape(-1, 2)
         return points.clip(0, size - 1)
-    _, pieces = cv2.connectedComponents((contrast > max(0.4, 3 / best)).astype(np.uint8))
+    _, pieces = cv2.connectedComponents((contrast > max(0.5, 3 / best)).astype(np.uint8))
     chosen = np.isin(pieces, pieces[within & (contrast > max(0.65, 4 / best))])
     found = np.argwhere(chosen)[:, ::-1] * step + start
     return np.vstack([found, found + step - 1]).clip(0, size - 1) if step > 1 else found
@@ -80,7 +80,7 @@ def _trace(cells: np.ndarray, corner: np.ndarray, cell_px: int, picture: np.ndar
 
 def _describe(points: np.ndarray, scale: np.ndarray, score: float) -> Defect:
     measured = (points * scale).astype(np.float32)
-    narrow, long = np.sort(cv2.minAreaRect(measured)[1]) + scale.mean()
+    narrow, long = np.add([min(cv2.minAreaRect(measured)[1]), 2 * cv2.minEnclosingCircle(measured)[1]], scale.mean())
     area = len(np.unique(points.astype(int) // 4 @ (1, 2**20))) * 16 * scale.prod()  # small for a curved line
     if long > _LINE_ASPECT * narrow or (long**2 > 3 * _LINE_ASPECT * area):
         kind = "line"

@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+import signal
+import sys
 import time
 
 import numpy as np
@@ -20,6 +22,7 @@ def main(link: ChildEnd) -> None:
     order, _ = link.receive()
     assert isinstance(order, OpenSource)
     with contextlib.closing(open_source(order.source)) as source:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinds, so that the camera is released
         link.send(Ready())
         start, _ = link.receive()
         assert isinstance(start, StartSource)

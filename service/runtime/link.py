@@ -87,7 +87,6 @@ def run_child(main: Callable[[ChildEnd], None], *passing_faults: type[Exception]
     ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     if os.getppid() != int(hub):
         return
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinds, so that a camera is released
     link = ChildEnd(endpoint)
     link.send(Hello())
     faults: tuple[type[Exception], ...] = (InputError, *passing_faults)

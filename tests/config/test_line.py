@@ -19,7 +19,7 @@ listen = "127.0.0.1:5020"
 
 @pytest.fixture
 def read(tmp_path):
-    for folder in "recipes/oak", "scans", "recipes/desert-oak":
+    for folder in "recipes/oak", "scans", "recipes/desert-oak", "recipes/sample":
         (tmp_path / folder).mkdir(parents=True)
 
     def run(text, encoding="utf-8"):

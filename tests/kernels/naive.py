@@ -128,3 +128,26 @@ def spot_contrast(grey, mask, background):
 
 def tone_means(pixels, places, tones):
     return np.array([share.mean(0) for share in np.array_split(pixels[np.argsort(places)], tones)])
+
+
+def cell_peaks(plane, cell):
+    return plane.reshape(len(plane) // cell, cell, -1, cell).max((1, 3))
+
+
+def lines(detail, gains, cell, steps, ends, steep):
+    """From detail with no margin, in floating point."""
+    padded, out = np.pad(detail.astype(float), 40), np.zeros((8, *np.array(detail.shape) // cell))
+
+    def at(plane, offset):
+        return np.roll(plane, np.negative(offset), (0, 1))
+
+    for along, end, upright, gain in zip(steps, ends, steep, gains, strict=True):
+        side = np.array([0, 1] if upright else [1, 0])
+        sums = sum(at(padded, step) for step in along) * gain / 65536 / 64
+        for light in 0, 1:
+            signed = sums if light else -sums
+            ridge = signed - np.median([at(signed, -2 * side), signed, at(signed, 2 * side)], axis=0)
+            long = ridge + sum(np.max([at(ridge, way * end + k * side) for k in (-1, 0, 1)], axis=0) for way in (-1, 1))
+            for kind, plane in (4 * upright + light, ridge), (4 * upright + 2 + light, long):
+                out[kind] = np.maximum(out[kind], cell_peaks(plane[40:-40, 40:-40], cell))
+    return out

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import Outline
 
 _CORNER_REACH = 2.5  # times a corner's gap: within that, what is missing belongs to the corner and not to an edge
+_DUST_PX = 15  # along the outline: anything narrower that sticks out is dust
 _UNKNOWN_ASPECT = 0.12
 
 
@@ -23,7 +25,8 @@ def damage(outline: Outline) -> Damage:
     away = np.hypot(x - outline.corners[:, :1], y - outline.corners[:, 1:])
     gaps = away.min(1)
     at_corner = away <= _CORNER_REACH * gaps[:, None]
-    return Damage(gaps, at_corner, np.where(at_corner.any(0), 0, np.abs(outline.bulge)))
+    bump = cv2.erode(outline.bulge[None], np.ones((1, _DUST_PX), np.uint8))[0]
+    return Damage(gaps, at_corner, np.where(at_corner.any(0), 0, np.maximum(-outline.bulge, bump).clip(0)))
 
 
 def size_errors(outline: Outline, size: tuple[float, float]) -> np.ndarray:

@@ -80,9 +80,15 @@ def fit_outline(points_px: np.ndarray, scale: np.ndarray, scan: np.ndarray) -> O
         usable = usable[:: len(usable) // _FIT_POINTS + 1]
         pixel = scale[1 - side % 2]
         exact = height[usable] + pixel * _past_the_pixel(scan, points_px[own][usable], _OUTWARDS[side])
-        curve = _fit_side(position[usable], exact, half[1 - side % 2], pixel)
-        bulge[own] = _less_waves(position, height + pixel / 2 - _height(curve, position), pixel)
-        curves.append(curve)
+        curves.append(_fit_side(position[usable], exact, half[1 - side % 2], pixel))
+
+    # Near a corner of a bowed outline, only the fitted sides can tell whose a point is.
+    positions = (local / half).T[[0, 1, 0, 1]]
+    beyond = outwards + scale[[1, 0, 1, 0], None] / 2 - _height(np.transpose(curves)[..., None], positions)
+    nearest = beyond.argmax(0)
+    for side in range(4):
+        own = nearest == side
+        bulge[own] = _less_waves(positions[side, own], beyond[side, own], scale[1 - side % 2])
 
     corners = []
     for right, down in (-1, -1), (1, -1), (1, 1), (-1, 1):
@@ -106,7 +112,7 @@ def _past_the_pixel(scan: np.ndarray, points: np.ndarray, outwards: np.ndarray) 
     x, y = (points[:, None] + steps[:, None] * outwards).clip(0, np.array(scan.shape[1::-1]) - 1).transpose(2, 0, 1)
     profile = scan[y, x].reshape(*x.shape, -1).astype(np.float32)
     profile -= profile[:, -1:]
-    covered = np.einsum("nsc,nc->ns", profile, profile[:, 0]) / (np.sum(profile[:, :1] ** 2, axis=2) + 1)
+    covered = np.einsum("nsc,nc->ns", profile, profile[:, 0]) / np.sum(profile[:, :1] ** 2, axis=2).clip(1)
     return (covered.sum(1) - _EDGE_REACH - 0.5).clip(-1.5, 2.5)
 
 

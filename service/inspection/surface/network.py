@@ -9,7 +9,7 @@ _ROUNDS, _STEPS = 16, 60  # the hardest cells are chosen afresh in each round
 _HARDEST = 1000
 _RATE = 0.03
 _DECAY = 2e-3
-_JITTER = 0.25  # standard deviations added to every feature, so that no single good cell is learned by heart
+_JITTER = 0.6  # standard deviations added to every feature, so that no single good cell is learned by heart
 
 
 class Network(NamedTuple):

@@ -7,11 +7,13 @@ import numpy as np
 
 Random = np.random.Generator
 
-DARK_LINE, DARK_MARK, OTHER = FAMILIES = range(3)
+DARK_LINE, DARK_MARK, OTHER, TINT = range(4)  # the families of fault; a grey recipe has no tints
 ROOM_PX = 224  # a side of the square that holds one fault
 WIDTHS_PX = 2.0 ** np.arange(8)
 _DARK_SHARE = 0.65  # dirt, holes and cracks are dark, and a fault in a glaze scatters light away
 _LINE_VISIBLE = 2.0  # spreads of the detail, for a line of 100 pixels
+_TINT_SHARE = 0.25
+_LUMINANCE = 0.299, 0.587, 0.114
 _FAINTEST = 0.04  # of the light: less than this, no one sees
 
 
@@ -19,12 +21,12 @@ _FAINTEST = 0.04  # of the light: less than this, no one sees
 class Fault:
     cover: np.ndarray  # float32 (ROOM_PX, ROOM_PX), from 0 to 1
     width_px: float
-    visible: float  # its least contrast: in spreads of the face's detail, or for a compact one in its strongest specks
+    visible: float  # its least contrast, in spreads of the face's detail or, if compact, in its strongest specks
     compact: bool = False
 
 
 def detail_by_width(light: np.ndarray) -> np.ndarray:
-    """(2, widths): the spread of a face's detail at each of WIDTHS_PX, and its strongest speck, as shares of its light."""
+    """(2, widths): the spread of a face's detail at each of WIDTHS_PX, and its strongest speck."""
     found = []
     for width in WIDTHS_PX[:6]:
         fine = cv2.GaussianBlur(light, (0, 0), max(0.35 * width, 0.4))
@@ -94,19 +96,27 @@ def _overlap(pixels: np.ndarray, x: int, y: int, cover: np.ndarray) -> tuple[np.
 
 
 def plant(rng: Random, pixels: np.ndarray, x: int, y: int, detail: np.ndarray) -> tuple[int, np.ndarray]:
-    """One fault of any kind, from just visible against `detail` to glaring. Returns its family, and where it is."""
+    """One fault of any kind, from just visible against `detail` to glaring. Returns its family, and where it is.
+
+    detail: `detail_by_width` of the light and, for a colour recipe, of the colours.
+    """
     fault = _any_fault(rng)
-    if fault.width_px > 30 and detail[0, 0] > 0.015 and rng.random() < 0.4:  # the texture alone is lost, or coarsened
+    if (
+        fault.width_px > 30 and detail[0, 0, 0] > 0.015 and rng.random() < 0.4
+    ):  # the texture alone is lost, or coarsened
         window, cover, corner = _overlap(pixels, x, y, fault.cover)
         grain = window - cv2.GaussianBlur(window.astype(np.float32), (0, 0), 5)
         change = rng.choice([-1, rng.uniform(1.2, 2.5)]) * (grain.T * cover.T).T
         window[:] = np.clip(window + change + 0.5, 0, 255)
         return OTHER, np.argwhere(cover > 0.4) + corner
-    least = max(fault.visible * np.interp(fault.width_px, WIDTHS_PX, detail[int(fault.compact)]), _FAINTEST)
-    change = min(least * (_log_uniform(rng, 1, 3) if rng.random() < 0.85 else _log_uniform(rng, 3, 15)), 2.5)
-    if pixels.ndim == 3 and rng.random() < 0.15:
+    tinted = len(detail) > 1 and fault.width_px > 4 and rng.random() < _TINT_SHARE
+    least = fault.visible * np.interp(fault.width_px, WIDTHS_PX, detail[int(tinted), int(fault.compact)])
+    change = max(least, _FAINTEST) * (_log_uniform(rng, 1, 3) if rng.random() < 0.85 else _log_uniform(rng, 3, 15))
+    change = min(change, 2.5)
+    if tinted:
         tint = rng.normal(size=3)
-        return OTHER, paint(pixels, x, y, fault.cover, 1.5 * change * tint / np.abs(tint).max())
+        tint -= tint @ _LUMINANCE
+        return TINT, paint(pixels, x, y, fault.cover, change * tint / np.abs(tint - tint[1]).max())
     if rng.random() < _DARK_SHARE:
         return DARK_MARK if fault.compact else DARK_LINE, paint(pixels, x, y, fault.cover, -change)
     return OTHER, paint(pixels, x, y, fault.cover, change)

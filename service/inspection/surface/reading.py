@@ -12,7 +12,7 @@ from service.inspection.surface.network import Network
 
 RIM_PX = 2
 # By family of fault. A good part almost never has a dark line, and often has a harmless glint or fibre.
-_TRUST = np.array([1, 0.8, 0.5], np.float32)
+_TRUST = np.array([1, 0.8, 0.5, 0.5], np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class Judge:
 
     def evidence(self, table: np.ndarray) -> np.ndarray:
         """(families, cells) from (features, cells). About 0 at the worst cell of a usual good part."""
-        return (self.network(table) - self.usual[:, None]) * _TRUST[:, None]
+        return (self.network(table) - self.usual[:, None]) * _TRUST[: len(self.usual), None]
 
     def arrays(self) -> Arrays:
         return {"usual": self.usual, **self.network._asdict()}

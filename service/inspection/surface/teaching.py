@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
 
+import cv2
 import numpy as np
 
 from service.inspection.check import Arrays, Lesson
@@ -90,7 +91,9 @@ def _see(rng: np.random.Generator, reader: Reader, part: Part, most: int) -> _Se
     middle = tuple(
         slice(max(side // 2 - 256, side // 10), min(side // 2 + 256, side - side // 10)) for side in part.grey.shape
     )
-    return _Seen(cells, features.spreads, planting.detail_by_width(face.light[middle].astype(np.float32) / LOG_UNIT))
+    planes = [face.light, *(cv2.resize(plane, None, fx=2, fy=2) for plane in face.colours)]
+    light, *colours = (planting.detail_by_width(plane[middle].astype(np.float32) / LOG_UNIT) for plane in planes)
+    return _Seen(cells, features.spreads, np.array([light, np.max(colours, axis=0)] if colours else [light]) + 1e-6)
 
 
 def _planted(
@@ -122,7 +125,8 @@ def _fit_fold(
     """Without every fourth part, on which it is then tried."""
     parts = {i for i in kept if i % _FOLDS != fold}
     good = np.hstack([seen[i].cells for i in sorted(parts)])
-    families = [[cells for i, label, cells in faults if i in parts and label == f] for f in planting.FAMILIES]
+    count = planting.TINT + len(seen[0].detail) - 1
+    families = [[cells for i, label, cells in faults if i in parts and label == f] for f in range(count)]
     return Network.side_by_side([fit(rng, good, len(parts), family, context) for family in families])
 
 
@@ -151,11 +155,13 @@ def _smallest_caught(
         cover = shape(rng, sizes[step])
         return step, planting.paint(pixels, x, y, cover / cover.max(), np.log1p(-CONTRAST * cover.max()))
 
-    plants: list[Plant] = [partial(plant, step) for step in range(len(sizes))] * _TRIALS
+    plants: list[Plant] = [partial(plant, i % len(sizes)) for i in range(len(sizes) * _TRIALS)]
     caught: list[list[bool]] = [[] for _ in sizes]
     for place, step, cells in _planted(rng, lesson, reader, parts, plants, "Trying small faults"):
         caught[step].append(judges[place % _FOLDS].evidence(cells).max() > limit)
     enough = (
-        size for step, size in enumerate(sizes) if all(np.mean(own or [0]) >= 0.9 for own in caught[step : step + 2])
+        size
+        for step, size in enumerate(sizes)
+        if all(np.mean(own or [False]) >= 0.9 for own in caught[step : step + 2])
     )
     return next(enough, None)

@@ -13,7 +13,8 @@ from tests.daemon import TILEGATE, tilegate
 @pytest.fixture
 def train(tile_set, tmp_path):
     def run(*options, good=tile_set / "train/good"):
-        return tilegate("train", good, "--product", "tile", "--out", tmp_path / "recipe", *options)
+        quick = [] if "--eigen-pictures" in options else ["--checks", "shade"]
+        return tilegate("train", good, "--product", "tile", "--out", tmp_path / "recipe", *quick, *options)
 
     return run
 
@@ -130,6 +131,7 @@ def test_the_report_names_an_odd_tile_as_text_and_fetches_nothing(train, tmp_pat
     finished = train("--eigen-pictures", good=good)
     assert "<script>.png: its shade or print is unlike" in finished.stdout
     assert "in lightness and" in finished.stdout
+    assert "darker than around them: a spot of" in finished.stdout
     page = (tmp_path / "recipe/report.html").read_text()
     assert "&lt;script&gt;.png <strong>left out" in page
     assert "Reconstruction, eigenchannel 3" in page

@@ -7,7 +7,9 @@ from acquisition.simulator.scene import Placement, expose
 from config.errors import InputError
 from service.inspection.inspect import inspect
 from service.inspection.part.finder import find_part
+from service.inspection.recipe import load_recipe
 from service.verdict import Reason
+from tests.recipes import edited
 
 
 def scene(rng, belt=20, part=150, skew=0.0, size=(300, 200), centre=(250, 200)):
@@ -84,3 +86,63 @@ def test_a_wrong_nail_hole_is_rejected(slate_recipe, rng, fault):
     if fault in ("moved", "extra"):
         cv2.circle(scan, (x + 30, y), 10, 8, -1)
     assert {defect.kind for defect in inspect(scan, slate_recipe[1]).checks["geometry"].defects} == {"hole"}
+
+
+def drawn(corners, rng, lens=0.0):
+    """A polygon, drawn eight times larger for exact edges, and then seen through a lens."""
+    fine = np.full((3200, 4000), 20, np.uint8)
+    cv2.fillPoly(fine, [np.rint(np.array(corners) * 8).astype(np.int32)], 150)
+    y, x = np.indices((400, 500), np.float32)
+    swell = 1 + lens * ((x - 250) ** 2 + (y - 200) ** 2) / 250**2
+    light = cv2.resize(fine, (500, 400), interpolation=cv2.INTER_AREA).astype(np.float32)
+    return expose(rng, cv2.remap(light, 250 + (x - 250) * swell, 200 + (y - 200) * swell, cv2.INTER_LINEAR, None, 1), 2)
+
+
+@pytest.mark.parametrize("skew", [0, 0.1, 3])
+def test_sizes_are_right_to_a_tenth_of_a_pixel_even_when_blurred_and_in_brighter_light(recipe, rng, skew):
+    for width in 299.6, 300.0, 300.25, 300.5:
+        scan = cv2.GaussianBlur(scene(rng, part=220, skew=skew, size=(width, 200.3))[0], (0, 0), 0.8)
+        measures = inspect(scan, recipe).checks["geometry"].measures
+        assert (measures["width"], measures["length"]) == pytest.approx((width, 200.3), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("corners", "words"),
+    [
+        ([(100, 100), (400, 100), (404, 300), (104, 300)], "squareness is off by +"),
+        (
+            [*((x, 100 - 3 * (1 - ((x - 250) / 150) ** 2)) for x in range(100, 401, 10)), (400, 300), (100, 300)],
+            "straightness",
+        ),
+        ([(100, 100), (400, 100), (400, 240), (330, 300), (100, 300)], "corner of"),
+    ],
+)
+def test_a_part_that_leans_bows_or_is_broken_is_named_so(recipe, rng, corners, words):
+    judgement = inspect(drawn(corners, rng), recipe)
+    assert judgement.reasons == [Reason.GEOMETRY]
+    assert words in judgement.explanation
+
+
+def test_lens_distortion_is_no_defect_and_hides_no_chip(taught, rng):
+    def scan():
+        return drawn(np.array([(70, 60), (430, 60), (430, 340), (70, 340)]) + rng.uniform(-8, 8, 2), rng, lens=0.06)
+
+    recipe = taught([scan() for _ in range(12)], checks=["geometry"])[1]
+    assert all(inspect(scan(), recipe).passed for _ in range(10))
+    chipped = scan()
+    edge = int(np.argmax(chipped[:, 250] > 90))
+    assert [d.kind for _, d in inspect(cv2.circle(chipped, (250, edge), 6, 20, -1), recipe).defects] == ["edge chip"]
+
+
+def test_calibres_sort_by_width_and_a_part_in_none_is_rejected(taught, rng):
+    folder, *_ = taught([scene(rng)[0] for _ in range(5)], checks=["geometry"])
+    recipe = load_recipe(edited(folder, b"# calibres = ", b"calibres = { 1 = [294, 298], 2 = [298, 302] } #"))
+    found = [inspect(scene(rng, size=(width, width / 1.5))[0], recipe) for width in (293.5, 295, 301, 303)]
+    assert [(each.passed, each.fields()["calibre_class"]) for each in found] == [
+        (False, 0),
+        (True, 1),
+        (True, 2),
+        (False, 0),
+    ]
+    with pytest.raises(InputError, match="overlap"):
+        load_recipe(edited(folder, b"# calibres = ", b"calibres = { 1 = [294, 299], 2 = [298, 302] } #"))

@@ -67,9 +67,9 @@ def test_the_plant_can_state_a_tolerance(tile_recipe, design, rng, key):
 def test_sensitivity_multiplies_the_score_of_every_check(tile_recipe, slate_recipe, good_tiles, good_slates):
     for (folder, recipe, _), scan in (tile_recipe, good_tiles[0]), (slate_recipe, good_slates[0]):
         before = inspect(scan, recipe)
-        after = inspect(scan, load_recipe(edited(folder, b"sensitivity = 1.0", b"sensitivity = 2")))
+        after = inspect(scan, load_recipe(edited(folder, b"sensitivity = 1.0", b"sensitivity = 1.25")))
         for name, result in before.checks.items():
-            assert after.checks[name].score == pytest.approx(2 * result.score)
+            assert after.checks[name].score == pytest.approx(1.25 * result.score)
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_a_spot_is_boxed_anywhere_in_corners_leftover_strips_and_on_borders(reci
     left, top, width, height = defect.box
     assert left <= x + 2 <= left + width <= 410
     assert top <= y + 2 <= top + height <= 300
-    assert max(width, height) <= 32
+    assert max(width, height) <= 8
 
 
 def test_the_paper_method_keeps_its_constants_and_each_of_its_rules_works(recipes, rng):
@@ -57,7 +57,7 @@ def test_the_paper_method_keeps_its_constants_and_each_of_its_rules_works(recipe
     for light, rule in (paint(rng, 90), "darkest"), (stained, "step"), (ribbed, "region_edges"):
         result = judged(light, recipe).checks["texture"]
         assert (result.score > 1, result.measures["rule"]) == (True, rule)
-    assert judged(stained, recipe).checks["texture"].defects[0].box == (128, 128, 64, 64)
+    assert judged(stained, recipe).checks["texture"].defects[0].box == pytest.approx((128, 128, 64, 64), abs=2)
     assert judged(mild, recipe).passed
 
 

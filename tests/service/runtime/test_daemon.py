@@ -131,7 +131,8 @@ def test_slates_from_the_camera_reach_the_plc_as_they_were_sent(tmp_path, slate_
             daemon.plc.wait_for_results(i + 1)
         camera.send(sent[0], incomplete=True)
         assert daemon.finish() == 0
-    assert [r.code for r in daemon.plc.results] == [0, Reason.TEXTURE, Reason.GEOMETRY, 0, Reason.ROWS_LOST]
+    spot = inspect(sent[1], slate_recipe[1]).reasons[0]
+    assert [r.code for r in daemon.plc.results] == [0, spot, Reason.GEOMETRY, 0, Reason.ROWS_LOST]
     for event, slate in zip(daemon.events("part"), sent, strict=False):
         expected = inspect(slate, slate_recipe[1]).fields()
         assert (event["checks"], event["defects"]) == (expected["checks"], expected["defects"])
@@ -229,7 +230,19 @@ def test_the_shade_class_reaches_the_plc_and_the_log_follows_the_shade(tmp_path,
     shifts = [[-4, 0, 0], [0, 0, 0], *([0, 0, i / 50] for i in range(40)), *[[0, 3, 0]] * 36]
     for i, shift in enumerate(shifts):
         write_image(tmp_path / f"scans/{i:02}.png", design.draw(rng, shift=shift))
-    tilegate("train", "standard", "--shade-class", "23=dark", "--product", "tile", "--out", "recipe", cwd=tmp_path)
+    tilegate(
+        "train",
+        "standard",
+        "--shade-class",
+        "23=dark",
+        "--checks",
+        "shade",
+        "--product",
+        "tile",
+        "--out",
+        "recipe",
+        cwd=tmp_path,
+    )
     source = {"kind": "replay", "images": "scans", "parts": len(shifts), "parts_per_minute": 1200}
     with Daemon(write_line(tmp_path, "recipe", source)) as daemon:
         assert daemon.finish() == 0

@@ -28,7 +28,7 @@ def test_records_are_as_the_manual_shows_them():
 
 
 def test_messages_carry_defects_infinity_and_odd_file_names():
-    result = CheckResult(math.inf, {"grey": 1.5}, (Defect("spot", (1, 2, 3, 4), 2.0),))
+    result = CheckResult(math.inf, {"grey": 1.5}, (Defect("spot", (1, 2, 3, 4), 2.0, 4.0),))
     message = messages.Inspected(7, Judgement({"texture": result}, detail=os.fsdecode(b"caf\xe9.png")))
     assert messages.decode(messages.encode(message)) == message
 
