@@ -21,7 +21,7 @@ LINE_UNIT = 64  # a sum of one standard deviation for its direction
 _MOST_GAIN = 3  # over that of white noise: a weave can be almost silent in some directions
 
 # A tile of sums stays in the second-level cache while all directions pass over it.
-_TILE_ROWS, _TILE_COLUMNS = 128, 384
+_TILE_ROWS, _TILE_COLUMNS = 256, 320
 _HALO = LENGTH + 1 + FLANK
 _SIDE = SHORT_LANES // 2
 _PITCH = _TILE_COLUMNS + 2 * _SIDE

@@ -18,7 +18,7 @@ def test_detail_matches_the_naive_one(rng, shape, cell):
     assert clip_detail(level, background, mask, 9000) == pytest.approx(np.pad(expected, lines.MARGIN), abs=1.01)
 
 
-@pytest.mark.parametrize(("shape", "cell"), [((144, 400), 16), ((136, 40), 8), ((20, 34), 2)])
+@pytest.mark.parametrize(("shape", "cell"), [((272, 336), 16), ((136, 40), 8), ((20, 34), 2)])
 def test_lines_match_the_naive_ones_across_tiles(rng, shape, cell):
     detail = rng.choice([-lines.DETAIL_LIMIT, 0, 300, lines.DETAIL_LIMIT], shape).astype(np.int16)
     detail[10], detail[:, 20] = lines.DETAIL_LIMIT, -lines.DETAIL_LIMIT

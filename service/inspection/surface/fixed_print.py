@@ -46,8 +46,10 @@ def _affine(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return np.linalg.lstsq(np.column_stack([source, np.ones(len(source))]), target)[0].T
 
 
-def _warped(picture: np.ndarray, to_picture: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+def _warped(
+    picture: np.ndarray, to_picture: np.ndarray, size: tuple[int, ...], how: int = cv2.INTER_LINEAR
+) -> np.ndarray:
+    flags = how | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(picture, to_picture, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -98,7 +100,7 @@ class FixedPrints:
         to_print, size = _register(part, turns, grey), part.grey.shape[::-1]
         # A part that went into the print is nearer to it than a new one will be.
         stretch = 1 + taught_from_it / (self._arrays["examples"][number] - 1)
-        return Printed(_warped(grey, to_print, size), _warped(trust, to_print, size), stretch)
+        return Printed(_warped(grey, to_print, size), _warped(trust, to_print, size, cv2.INTER_NEAREST), stretch)
 
 
 def learn_fixed_prints(lesson: Lesson) -> Arrays:

@@ -12,7 +12,7 @@ from service.inspection.surface.network import Network
 
 RIM_PX = 2
 # By family of fault. A good part almost never has a dark line, and often has a harmless glint or fibre.
-_TRUST = np.array([1, 0.8, 0.5, 0.5], np.float32)
+_TRUST = np.array([1, 0.8, 0.5, 0.8], np.float32)
 
 
 @dataclass(frozen=True, slots=True)

@@ -75,8 +75,10 @@ def test_a_pinhole_is_found_right_up_to_the_edge(woven, printed, veined, rng):
         assert inspect(marked(scan, "pinhole", x, y)[0], printed).checks["surface"].score > 1
 
 
-def test_a_stain_that_differs_only_in_colour_is_found(printed, veined, rng):
-    assert inspect(marked(veined.draw(rng), "blotch", 250, 250, (-1, 0.4, 0.5))[0], printed).checks["surface"].score > 1
+def test_a_stain_that_differs_only_in_colour_is_found(taught, rng):
+    plain = tiles.TileDesign(6, 400)
+    _, recipe, _ = taught([plain.draw(rng) for _ in range(12)], checks=["surface"])
+    assert inspect(marked(plain.draw(rng), "blotch", 200, 200, (-1, 0.4, 0.5))[0], recipe).reasons == [Reason.SURFACE]
 
 
 def test_a_stronger_fault_never_scores_lower_and_another_surface_never_passes(woven, rng):
