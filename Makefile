@@ -19,11 +19,13 @@ test: $(VENV)/installed-dev
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.speed $(YARDSTICK)
 	$(BIN)/python -m benchmarks.latency
+	$(BIN)/python -m benchmarks.camera rate cable
 
 # DATA holds the public image sets that docs/performance.md names.
 accuracy: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.shade
 	$(BIN)/python -m benchmarks.slates
+	$(BIN)/python -m benchmarks.camera lamp
 ifdef DATA
 	$(BIN)/python -m benchmarks.real_shade $(DATA)/shade/desert-oak
 	$(BIN)/python -m benchmarks.surface $(DATA)/surface/*

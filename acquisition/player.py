@@ -8,7 +8,7 @@ from itertools import count, pairwise
 
 import numpy as np
 
-from acquisition.rows import Gap, Rows
+from acquisition.rows import Rows, Source
 from config.errors import InputError
 
 _BLOCKS = 8  # in a part
@@ -18,27 +18,24 @@ _LEAD_S = 0.1  # lets the line report ready before its first part
 _NAP_S = 0.02
 
 
-class Player:
+class Player(Source):
     """`image(n)` is the scan of the line's nth part. It is called ahead of need, on another thread."""
-
-    margin_rows = 0
-    max_part_rows: int | None = None
 
     def __init__(self, image: Callable[[int], np.ndarray], parts_per_minute: float) -> None:
         self._image, self._period_s = image, 60 / parts_per_minute
         self._thread = ThreadPoolExecutor(1)
-        self._blocks: Iterator[Rows | Gap | None] = iter(())
+        self._blocks: Iterator[Rows | None] = iter(())
 
     def start(self, parts_so_far: int) -> None:
         self._blocks = self._play(parts_so_far)
 
-    def read(self) -> Rows | Gap | None:
+    def read(self) -> Rows | None:
         return next(self._blocks)
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    def _play(self, first: int) -> Iterator[Rows | Gap | None]:
+    def _play(self, first: int) -> Iterator[Rows | None]:
         images = deque(self._thread.submit(self._image, first + n) for n in range(_AHEAD))
         while wait(images, _NAP_S).not_done:
             yield None
@@ -47,7 +44,7 @@ class Player:
             images.append(self._thread.submit(self._image, first + n + _AHEAD))
             yield from self._part(images.popleft(), origin + n * self._period_s)
 
-    def _part(self, image: Future[np.ndarray], begins_at: float) -> Iterator[Rows | Gap | None]:
+    def _part(self, image: Future[np.ndarray], begins_at: float) -> Iterator[Rows | None]:
         length_s = self._period_s * _UNDER_CAMERA
         ends_at = begins_at + length_s
         while not image.done() and (left_s := ends_at - time.monotonic()) > 0:
@@ -58,7 +55,8 @@ class Player:
         except (InputError, TimeoutError) as error:
             image.cancel()
             yield from _until(ends_at)
-            yield Gap(ends_at, str(error) or "the image was not ready in time; lower parts_per_minute", parts=1)
+            cause = str(error) or "the image was not ready in time; lower parts_per_minute"
+            yield Rows(np.empty((1, 0), np.uint8), np.ones(1, bool), ends_at, ends_part=True, lost=cause)
             return
         height = len(pixels)
         for top, stop in pairwise(sorted({0, 1, *(height * (i + 1) // _BLOCKS for i in range(_BLOCKS))})):

@@ -1,9 +1,12 @@
 """What every source yields. Times are seconds on the monotonic clock."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
+
+from acquisition.health import Health
+from config.rig import Rig
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,30 +16,48 @@ class Rows:
     pixels: np.ndarray
     sensor: np.ndarray  # bool, one a row: the proximity sensor sees a part
     last_row_at: float
-    ends_part: bool = False  # a triggered frame ends here, whatever the sensor says next
+    ends_part: bool = False  # a triggered part ends here, whatever the sensor says next
+    lost: str = ""  # why these are only stand-ins for rows that never came
 
 
 @dataclass(frozen=True, slots=True)
-class Gap:
-    """Rows that never came."""
+class Framing:
+    """How the sensor's signal marks out a scan, in rows."""
 
-    at: float
-    cause: str
-    parts: int = 0  # how many triggered frames went with them
+    before: int = 0
+    after: int = 0
+    offset: int = 0  # from the sensor to the scan line
+    debounce: int = 0  # a change of the signal counts once it has lasted this long
+    shortest: int = 0
+    longest: int | None = None
 
 
-class Source(Protocol):
-    margin_rows: int  # kept before and after the sensor's signal
-    max_part_rows: int | None
+class Source(ABC):
+    framing = Framing()
+    rig = Rig()
 
+    @abstractmethod
     def start(self, parts_so_far: int) -> None:
         """Begin. A source that is played carries on from the part that the line has reached."""
 
-    def read(self) -> Rows | Gap | None:
+    @abstractmethod
+    def read(self) -> Rows | None:
         """What comes next, or None after some milliseconds with nothing."""
 
+    @abstractmethod
     def close(self) -> None: ...
+
+    def finish(self, pixels: np.ndarray, first_row: int) -> np.ndarray:
+        """What can be done only to a whole scan. Raises Unlit."""
+        return pixels
+
+    def health(self) -> Health:
+        return Health()
 
 
 class SourceDown(Exception):
     """The source cannot deliver now, and may again: a camera that is off, or a pulled cable."""
+
+
+class Unlit(Exception):
+    """The scan was taken without light."""

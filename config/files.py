@@ -51,7 +51,10 @@ def _keys(location: tuple[int | str, ...], table: Any) -> list[str]:
     """Pydantic's location, less the union tags that it puts between the keys."""
     keys = []
     for place, step in enumerate(location, 1):
-        if isinstance(table, dict) and (step in table or place == len(location)):
+        if isinstance(table, list) and isinstance(step, int) and step < len(table):
+            keys.append(str(step + 1))
+            table = table[step]
+        elif isinstance(table, dict) and (step in table or (place == len(location) and step != "[key]")):
             keys.append(str(step))
             table = table.get(step)
     return keys
@@ -68,6 +71,8 @@ def _explain(error: Any, model: type[Table]) -> str:
                 if near
                 else "unknown key; check its spelling, and the table that it is in"
             )
+        case "list_type" if isinstance(error["input"], dict):
+            return "needs double brackets, as in [[name]]"
         case "missing":
             return "is missing"
         case "union_tag_not_found":

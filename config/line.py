@@ -5,10 +5,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
 
+from config.errors import InputError
 from config.files import Table, parse_toml, read_bytes, validate
-from config.recipe import Product
+from config.recipe import Encoding, Header, Nodes, Product
 
 
 def _from_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -70,22 +79,48 @@ class GenicamSource(_Source):
     kind: Literal["genicam"]
     cti: File
     serial: str | None = Field(None, coerce_numbers_to_str=True)
-    trigger: Literal["frame", "level"] = "frame"
-    nodes: list[tuple[str, bool | int | float | str]] = Field(default_factory=list)
+    trigger: Literal["frame", "active", "level", "rows"] = "frame"
+    nodes: Nodes = Field(default_factory=list)
+    part_rows: PositiveInt | None = None
+    min_part_rows: NonNegativeInt = 0
+    max_part_rows: PositiveInt = 16384
+    margin_rows: NonNegativeInt | tuple[NonNegativeInt, NonNegativeInt] | None = None
+    debounce_rows: NonNegativeInt | None = None
     sensor_bit: int = Field(0, ge=0, lt=64)
     sensor_active: Literal["high", "low"] = "high"
-    margin_rows: int | None = Field(None, ge=0)
-    max_part_rows: PositiveInt = 16384
+    sensor_offset_rows: NonNegativeInt = 0
+    part_contrast: int = Field(30, ge=1, lt=255)
+    colour_offset_rows: float = Field(0, ge=-64, le=64)
+    white_strip: tuple[NonNegativeInt, PositiveInt] | None = None
+    encoding: Encoding | None = None
+    calibration: Place | None = None
 
     @model_validator(mode="after")
-    def _level_keys_need_level(self) -> Self:
-        idle = [key for key in _LEVEL_KEYS if getattr(self, key) != GenicamSource.model_fields[key].default]
-        if idle and self.trigger != "level":
-            raise ValueError(f'{idle[0]} has no effect unless trigger = "level"')
+    def _keys_suit_the_trigger(self) -> Self:
+        for key, triggers in _TRIGGER_KEYS.items():
+            if getattr(self, key) != GenicamSource.model_fields[key].default and self.trigger not in triggers:
+                raise ValueError(f"{key} has no effect unless trigger is {' or '.join(triggers)}")
+        if self.min_part_rows > self.max_part_rows:
+            raise ValueError("min_part_rows is above max_part_rows")
         return self
 
+    def for_recipe(self, recipe: Header, path: Path) -> "GenicamSource":
+        """With the recipe's nodes written after the line's, and its part lengths in place of the line's."""
+        overrides = recipe.camera.model_dump(exclude_none=True) | {"nodes": self.nodes + recipe.camera.nodes}
+        return validate(GenicamSource, self.model_dump() | overrides, path, ("camera",))
 
-_LEVEL_KEYS = "sensor_bit", "sensor_active", "margin_rows", "max_part_rows"
+
+_TRIGGER_KEYS = {
+    "part_rows": ["frame"],
+    "min_part_rows": ["active", "level", "rows"],
+    "max_part_rows": ["active", "level", "rows"],
+    "margin_rows": ["level", "rows"],
+    "debounce_rows": ["level", "rows"],
+    "part_contrast": ["level", "rows"],
+    "sensor_bit": ["active", "level"],
+    "sensor_active": ["active", "level"],
+    "sensor_offset_rows": ["level"],
+}
 Source = Annotated[ReplaySource | SimulatorSource | GenicamSource, Field(discriminator="kind")]
 
 
@@ -106,10 +141,18 @@ class Line(Table):
     workers: int = Field(default_factory=_workers_for_the_cores, ge=1, le=64)
     deadline_ms: int = Field(1000, ge=50, le=9999)
     queue_mb: PositiveInt = 512
-    recipes: dict[Annotated[int, Field(ge=1, le=9999)], Folder] = Field(min_length=1)
+    recipes: dict[Annotated[int, Field(ge=1, le=9999)], Folder] = Field(default_factory=dict)
     source: Source
     plc: Plc = Plc()
 
 
-def read_line(path: Path) -> Line:
-    return validate(Line, parse_toml(read_bytes(path), path), path)
+def read_line(path: Path, needs_recipes: bool = True) -> Line:
+    """A line that is being commissioned has no recipes yet, whatever its file names."""
+    table = parse_toml(read_bytes(path), path)
+    line = validate(Line, table if needs_recipes else table | {"recipes": {}}, path)
+    if needs_recipes and not line.recipes:
+        raise InputError(f'{path}: recipes: none is named; add one, as in 1 = "recipes/oak"')
+    if isinstance(line.source, GenicamSource) and line.source.calibration is None:
+        source = line.source.model_copy(update={"calibration": line.state_dir / "calibration.npz"})
+        return line.model_copy(update={"source": source})
+    return line

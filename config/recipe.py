@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from config.errors import InputError
 from config.files import Table, parse_toml, read_bytes, validate
@@ -21,6 +21,16 @@ Product = Literal["tile", "slate"]
 Method = Literal["learned", "paper"]
 Layout = Literal["belt", "frame"]
 Encoding = Literal["srgb", "linear"]
+Nodes = list[tuple[str, bool | int | float | str]]
+
+
+class CameraOverrides(Table):
+    """Products differ in brightness and size."""
+
+    nodes: Nodes = Field(default_factory=list)
+    part_rows: PositiveInt | None = None
+    min_part_rows: PositiveInt | None = None
+    max_part_rows: PositiveInt | None = None
 
 
 class Header(Table):
@@ -35,6 +45,7 @@ class Header(Table):
     model: str = ""  # the hash of the model that belongs to these limits
     part: dict[str, Any] = Field(default_factory=dict)
     checks: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    camera: CameraOverrides = CameraOverrides()
     grades: dict[str, Any] = Field(default_factory=dict)
     skip: list[Any] = Field(default_factory=list)
 

@@ -38,6 +38,13 @@ class Defect:
 
 
 @dataclass(frozen=True, slots=True)
+class Streak:
+    first: int  # column
+    last: int
+    off_part: bool  # it shows on the belt too
+
+
+@dataclass(frozen=True, slots=True)
 class Trend:
     """How a part's shade departs from its reference, for the hub's monitors."""
 
@@ -71,6 +78,7 @@ class Judgement:
     detail: str = ""
     ms: float = 0.0
     size_unit: str = "px"
+    streaks: tuple[Streak, ...] = ()
 
     @classmethod
     def refused(cls, reason: Reason, detail: str) -> "Judgement":
@@ -135,7 +143,8 @@ class Judgement:
                 for name, result in self.checks.items()
             },
             "defects": defects,
-        } | ({"detail": self.explanation} if self.explanation else {})
+            "detail": self.explanation,
+        }
 
 
 def _rounded(score: float | None) -> float | None:

@@ -42,7 +42,9 @@ def connect(harvester: Any, serial: str | None) -> Any:
             signal.signal(signal.SIGINT, interrupt)
 
 
-def write_nodes(nodes: Any, values: Iterable[tuple[str, Any]]) -> None:
+def write_nodes(nodes: Any, values: Iterable[tuple[str, Any]]) -> list[tuple[str, Any, Any]]:
+    """Each name and value, with what the camera reads back: a camera may round."""
+    written = []
     for name, value in values:
         if not nodes.has_node(name):
             raise InputError(f"source.nodes: the camera has no node {name}")
@@ -52,8 +54,10 @@ def write_nodes(nodes: Any, values: Iterable[tuple[str, Any]]) -> None:
                 node.execute()
             else:
                 node.value = value
+                written.append((name, value, node.value if genapi.is_readable(node) else value))
         except (genapi.GenericException, TypeError, ValueError, OverflowError, AttributeError):
             raise InputError(f"source.nodes: the camera refused {name} = {value!r}; {_allowed(node)}") from None
+    return written
 
 
 def _allowed(node: Any) -> str:

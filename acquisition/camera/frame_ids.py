@@ -7,7 +7,7 @@ _MOST_MISSING = 256  # a longer jump is a counter that restarted, not so many pa
 class FrameIds:
     def __init__(self) -> None:
         self._last: int | None = None
-        self._discarded = 0
+        self._discarded = self.wraps = 0
 
     def discarded(self) -> None:
         """A frame whose id is unknown has already been reported as lost."""
@@ -21,4 +21,5 @@ class FrameIds:
         step = frame_id - last
         if step < 0 and last <= _WRAP:
             step += _WRAP
+            self.wraps += step <= _MOST_MISSING
         return max(step - 1 - discarded, 0) if step <= _MOST_MISSING else 1

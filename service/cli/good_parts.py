@@ -6,6 +6,7 @@ from pathlib import Path
 
 from acquisition.images import list_images
 from config.errors import InputError
+from config.rig import Rig, read_rig
 from service.inspection.check import Classes
 from service.inspection.teach import LEAST_PARTS
 
@@ -39,3 +40,11 @@ def gather(good: list[Path], shade_classes: list[str]) -> tuple[list[Path], list
     root = os.path.commonpath([os.path.abspath(path.parent) for path in paths])
     classes = Classes({number: name for number, (name, _) in sorted(sources.items())}, [n for _, n in found.values()])
     return paths, [os.path.relpath(path, root) for path in paths], classes if shade_classes else None
+
+
+def rig_of(paths: list[Path]) -> Rig:
+    """As `camera grab` noted it beside the scans."""
+    rigs = {rig: folder for folder in {path.parent for path in paths} if (rig := read_rig(folder))}
+    if len(rigs) > 1:
+        raise InputError("{} and {} were scanned with different calibrations; teach from one".format(*rigs.values()))
+    return next(iter(rigs), Rig())

@@ -1,12 +1,9 @@
 """tilegate run"""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
+from service.cli.options import ConfigArgument
 
 
-def run(config: Annotated[Path, typer.Argument(metavar="CONFIG", help="The line's file.")]) -> None:
+def run(config: ConfigArgument) -> None:
     """Run the daemon for one line, until SIGTERM or Ctrl-C."""
     from config.line import read_line
     from service.runtime.daemon import run_daemon

@@ -25,7 +25,7 @@ def train(
     false_reject: Annotated[float, typer.Option(metavar="SHARE", help="Of good parts, that may be rejected.")] = 0.01,
     threshold_rule: Annotated[Literal["range", "sigma"], typer.Option(help="For shade by the paper.")] = "range",
     layout: Annotated[Literal["belt", "frame"] | None, typer.Option(help="Overrides what train works out.")] = None,
-    encoding: Annotated[Literal["srgb", "linear"], typer.Option(help="Of the scans; cameras give linear.")] = "srgb",
+    encoding: Annotated[Literal["srgb", "linear"] | None, typer.Option(help="Of the scans; srgb if unknown.")] = None,
     shade_class: Annotated[
         list[str] | None, typer.Option(metavar="NUMBER[:NAME]=FOLDER", help="A shade class; give one for each.")
     ] = None,
@@ -43,12 +43,14 @@ def train(
     _check_free(out, force)
 
     from acquisition.store import ImageStore
-    from service.cli.good_parts import gather
+    from service.cli.good_parts import gather, rig_of
     from service.inspection.teach import Choices, teach
     from service.web.teaching_report import REPORT_FILE, teaching_report
 
     paths, names, classes = gather(good or [], shade_class or [])
     chosen = None if checks is None else [name.strip().lower() for name in checks.split(",")]
+    rig = rig_of(paths)
+    scale, encoding = scale or rig.mm_per_px, encoding or rig.encoding or "srgb"
     choices = Choices(product, chosen, layout, method, scale, false_reject, window, threshold_rule, encoding, classes)
     taught = teach(names, ImageStore(paths, _KEPT_BYTES).image, choices, out, track)
     with working("Writing the report"):

@@ -36,7 +36,7 @@ def defects_in(
     for label in worst:
         x, y, across, down = boxes[label, :4].tolist()
         own = np.where(labels[y : y + down, x : x + across] == label, scores[y : y + down, x : x + across], 0)
-        cells = own > max(_SAME_DEFECT, 0.25 * peaks[label])
+        cells = own > max(_SAME_DEFECT, min(0.25 * peaks[label], 1.5))
         points = _trace(
             cells, np.array([x, y]) * cell_px, cell_px, picture[: part.pixels.shape[0], : part.pixels.shape[1]]
         )
@@ -72,10 +72,17 @@ def _trace(cells: np.ndarray, corner: np.ndarray, cell_px: int, picture: np.ndar
         centres = corner + (np.argwhere(cells)[:, ::-1] + 0.5) * cell_px
         points = (centres[:, None] + cell_px * 0.4 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])).reshape(-1, 2)
         return points.clip(0, size - 1)
-    _, pieces = cv2.connectedComponents((contrast > max(0.5, 3 / best)).astype(np.uint8))
-    chosen = np.isin(pieces, pieces[within & (contrast > max(0.65, 4 / best))])
-    found = np.argwhere(chosen)[:, ::-1] * step + start
+    seeds = within & (contrast > max(0.65, 4 / best))
+    core, whole = (_grown(contrast > max(level, 3.3 / best), seeds) for level in (0.5, 0.05))
+    # Its width at half height is a mark's size, unless something fainter runs on from it, as a crack from a chip.
+    found = (whole if np.ptp(whole, axis=0).max() > 2 * np.ptp(core, axis=0).max() + 12 else core) * step + start
     return np.vstack([found, found + step - 1]).clip(0, size - 1) if step > 1 else found
+
+
+def _grown(over: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """x and y of the pieces that hold a seed."""
+    _, pieces = cv2.connectedComponents(over.astype(np.uint8))
+    return np.argwhere(np.isin(pieces, pieces[seeds]))[:, ::-1]
 
 
 def _describe(points: np.ndarray, scale: np.ndarray, score: float) -> Defect:

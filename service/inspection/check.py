@@ -72,6 +72,7 @@ class Check(ABC):
 
     default_for: ClassVar[tuple[Product, ...]]
     in_papers: ClassVar[bool] = True  # and so on by default with --method paper
+    finds_marks: ClassVar[bool] = False  # whose extent it estimates, so that one can hide another
     needs_belt: ClassVar[bool] = False
     needs_colour: ClassVar[bool] = False
 

@@ -24,6 +24,12 @@ class KindGrades(Table):
     ignore: Allowance | None = None
     second: Allowance | None = None
 
+    @model_validator(mode="after")
+    def _second_is_larger(self) -> Self:
+        if self.ignore and self.second and self.second.size < self.ignore.size:
+            raise ValueError("the size in second is below that in ignore; are they swapped?")
+        return self
+
 
 class Zone(Table):
     across: tuple[Share, Share]

@@ -5,11 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from service.inspection.boxes import MOST_DEFECTS
 from service.inspection.grading import grade
 from service.inspection.part.belt import NotWhole
 from service.inspection.part.finder import find_part
+from service.inspection.part.part import Part
 from service.inspection.recipe import Recipe
-from service.verdict import Judgement, Reason
+from service.inspection.streaks import find_streaks
+from service.verdict import CheckResult, Judgement, Reason
+
+_MOST_LOOKS = 3
 
 
 def inspect(scan: np.ndarray, recipe: Recipe) -> Judgement:
@@ -24,8 +29,31 @@ def _judge(scan: np.ndarray, recipe: Recipe) -> Judgement:
     try:
         part = find_part(scan, recipe.header, recipe.finder)
         results = {name: check.score(part) for name, check in recipe.checks.items()}
-        return Judgement(grade(results, part, recipe.grading), size_unit="mm" if recipe.header.mm_per_px else "px")
+        streaks = find_streaks(scan, part, [defect for result in results.values() for defect in result.defects])
+        unit = "mm" if recipe.header.mm_per_px else "px"
+        return Judgement(_graded(results, part, recipe), size_unit=unit, streaks=streaks)
     except NotWhole as cause:
         return Judgement.refused(Reason.NOT_WHOLE, str(cause))
     except Exception as error:  # whatever went wrong, this part gets its reject and the next its inspection
         return Judgement.refused(Reason.INSPECTION_FAILED, f"the inspection failed: {type(error).__name__}: {error}")
+
+
+def _graded(results: dict[str, CheckResult], part: Part, recipe: Recipe) -> dict[str, CheckResult]:
+    """A mark that the recipe allows must hide nothing, so the part is looked at again without it."""
+    again = [name for name, check in recipe.checks.items() if check.finds_marks]
+    newest = results
+    for _ in range(_MOST_LOOKS):
+        graded = grade(results, part, recipe.grading)
+        allowed = all(defect.grade for result in graded.values() for defect in result.defects)
+        if not (allowed and any(newest[name].defects for name in again)):
+            return graded
+        if any(len(results[name].defects) >= MOST_DEFECTS for name in again):
+            break
+        rest = part.without([defect.box for name in again for defect in results[name].defects])
+        newest = {name: recipe.checks[name].score(rest) for name in again}
+        results = results | {n: replace(new, defects=results[n].defects + new.defects) for n, new in newest.items()}
+    return grade(
+        {n: replace(r, rest=max(r.rest, r.score)) if n in again else r for n, r in results.items()},
+        part,
+        recipe.grading,
+    )

@@ -44,4 +44,5 @@ def draw_overlay(scan: np.ndarray, recipe: Recipe, judgement: Judgement) -> np.n
 def _write(picture: np.ndarray, text: str, x: int, y: int, pen: int, colour: tuple[int, ...] = _ORANGE) -> None:
     (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.45 * pen, pen)
     place = max(min(x, picture.shape[1] - width), 0), max(y, height)
+    cv2.rectangle(picture, (place[0], place[1] - height, width, height + 2 * pen), (0, 0, 0), cv2.FILLED)
     cv2.putText(picture, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.45 * pen, colour, pen, cv2.LINE_AA)

@@ -102,7 +102,9 @@ def recipe_files(folder: Path, header: Header, finder: Table, checks: dict[str, 
 
     document = tomlkit.document()
     document.add(tomlkit.comment("A tilegate recipe. A score of 1.0 is at a limit below; edit them to suit the plant."))
-    document.update(header.model_dump(mode="json", exclude={"part", "checks", "grades", "skip"}, exclude_none=True))
+    document.update(
+        header.model_dump(mode="json", exclude={"part", "checks", "camera", "grades", "skip"}, exclude_none=True)
+    )
     document["model"] = _digest(model.getvalue())
     document["part"] = _commented(finder)
     document["checks"] = tomlkit.table(is_super_table=True)

@@ -1,5 +1,6 @@
 """From good scans to a recipe."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +68,7 @@ class _Survey:
     size_px: tuple[int, ...]
     grey: bool
     contrast: float | None
+    digest: int
 
 
 def teach(
@@ -109,7 +111,9 @@ def teach(
     except NotWhole as cause:
         raise InputError(f"these scans cannot be taught from: {cause}") from None
 
-    if len(usable) < _FEW_PARTS:
+    if copies := len(surveys) - len({survey.digest for survey in surveys}):
+        notes.append(f"{copies} scans are copies of others, which makes limits too tight; scan different parts")
+    elif len(usable) < _FEW_PARTS:
         notes.append(f"with only {len(usable)} parts the limits are wide, and faults may pass; give 20 or more")
     return Taught(files, lesson, _try_out(load_recipe(files), lesson, lambda place: scan(usable[place])))
 
@@ -139,7 +143,7 @@ def _need_enough(count: int, left_out: list[str]) -> None:
 
 def _survey(scan: np.ndarray) -> _Survey:
     grey = not has_colour(scan) and (scan.ndim == 2 or bool(np.ptp(scan)))  # a blank one is left out later
-    return _Survey(scan.shape[:2], grey, survey_contrast(scan))
+    return _Survey(scan.shape[:2], grey, survey_contrast(scan), zlib.crc32(scan[::2].tobytes()))
 
 
 def _choose_checks(choices: Choices, layout: Layout, grey: list[str]) -> list[str]:

@@ -15,6 +15,8 @@ class Fault(IntEnum):
     NONE = 0
     NO_ROWS = 1
     NO_WORKER = 2
+    SENSOR_STUCK = 3
+    LAMP_FAILED = 4
 
 
 @dataclass(slots=True)

@@ -8,9 +8,11 @@ import time
 
 import numpy as np
 
-from acquisition.assembler import Arrival, Assembler, Scan
-from acquisition.rows import Gap, Source, SourceDown
+from acquisition.assembler import Arrival, Scan
+from acquisition.rows import Source, SourceDown
+from acquisition.scanner import Scanner
 from acquisition.sources import open_source
+from config.errors import InputError
 from service.runtime.link import ChildEnd, run_child
 from service.runtime.messages import Announced, OpenSource, Progress, Ready, RowsLost, Scanned, StartSource
 from service.verdict import Judgement, Reason
@@ -22,6 +24,8 @@ def main(link: ChildEnd) -> None:
     order, _ = link.receive()
     assert isinstance(order, OpenSource)
     with contextlib.closing(open_source(order.source)) as source:
+        if mismatch := source.rig.mismatch(order.recipe):
+            raise InputError(f"the recipe {order.recipe.name} does not suit this rig: {mismatch}; teach it here again")
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinds, so that the camera is released
         link.send(Ready())
         start, _ = link.receive()
@@ -31,17 +35,18 @@ def main(link: ChildEnd) -> None:
 
 
 def _stream(link: ChildEnd, source: Source, parts: float) -> None:
-    assembler = Assembler(source.margin_rows, source.max_part_rows)
+    scanner = Scanner(source)
     announced = scanned = 0
     reported_at = -math.inf
     while True:
         if time.monotonic() - reported_at >= _PROGRESS_S:
             reported_at = time.monotonic()
-            link.send(Progress())
-        block = source.read()
-        if isinstance(block, Gap):
-            link.send(RowsLost(block.cause))
-        for event in assembler.feed(block) if block else ():
+            link.send(Progress(scanner.health()))
+        rows, events = scanner.read()
+        if rows and rows.lost:
+            link.send(Progress(scanner.health()))
+            link.send(RowsLost(rows.lost))
+        for event in events:
             if isinstance(event, Arrival) and announced < parts:
                 announced += 1
                 link.send(Announced())
@@ -52,7 +57,7 @@ def _stream(link: ChildEnd, source: Source, parts: float) -> None:
 
 def _send_scan(link: ChildEnd, scan: Scan) -> None:
     if scan.pixels is None:
-        reason = Reason.ROWS_LOST if scan.rows_lost else Reason.NOT_WHOLE
+        reason = Reason.ROWS_LOST if scan.rows_lost else Reason.NOT_READY if scan.unlit else Reason.NOT_WHOLE
         link.send(Scanned(scan.last_row_at, refusal=Judgement.refused(reason, scan.cause)))
     else:
         link.send(Scanned(scan.last_row_at, scan.pixels.shape), np.ascontiguousarray(scan.pixels))

@@ -6,6 +6,7 @@ from typing import Any
 
 import structlog
 
+from acquisition.health import Trouble
 from config.errors import InputError
 from config.line import Line
 from service.plc.state import Fault, State
@@ -15,11 +16,12 @@ from service.runtime.ledger import Ledger
 from service.runtime.link import HubEnd
 from service.runtime.reporter import Reporter
 from service.runtime.state_dir import PartIds
-from service.runtime.supervisor import ACQUISITION, WORKER, Loss, Supervisor
+from service.runtime.supervisor import ACQUISITION, WORKER, Loss, Role, Supervisor
 from service.verdict import Judgement, Reason, RecipeRef
 
 SILENCE_S = 0.5
 _TICK_S = 0.02
+_RIG_FAULTS: tuple[Trouble, ...] = "lamp_failed", "sensor_stuck"
 _HUNG_S = 2  # past its job's deadline
 
 log = structlog.get_logger()
@@ -39,13 +41,13 @@ class Hub:
         self,
         settings: Line,
         recipe: RecipeRef,
-        load_order: say.LoadRecipe,
+        orders: dict[Role, say.Message],
         ids: PartIds,
         link: HubEnd,
         children: Supervisor,
         reporter: Reporter,
     ) -> None:
-        self._settings, self._recipe, self._load_order = settings, recipe, load_order
+        self._settings, self._recipe, self._orders = settings, recipe, orders
         self._ids, self._link, self._children, self._reporter = ids, link, children, reporter
         self._ledger = Ledger(settings.deadline_ms / 1000)
         self._dispatcher = Dispatcher(settings.queue_mb * 2**20)
@@ -83,7 +85,7 @@ class Hub:
         is_worker = self._children.role_of(pid) is WORKER
         match message:
             case say.Hello():
-                self._link.send(pid, self._load_order if is_worker else say.OpenSource(self._settings.source))
+                self._link.send(pid, self._orders[WORKER if is_worker else ACQUISITION])
             case say.Ready() if is_worker:
                 self._children.note_ready(pid, now)
                 self._dispatcher.add_worker(pid)
@@ -103,8 +105,10 @@ class Hub:
 
     def _follow_belt(self, message: say.Message, pixels: Any, now: float) -> None:
         match message:
+            case say.Progress(health):
+                self._reporter.follow(health)
             case say.RowsLost(cause):
-                log.warning("rows_lost", cause=cause, action="Check the source and its link.", repeats=True)
+                self._reporter.rows_lost(cause)
             case say.Announced() if not self._stopping:
                 self._announced += 1
                 self._ledger.open(self._ids.take(), self._recipe)
@@ -167,6 +171,8 @@ class Hub:
             self._reporter.set_state(State.OFFLINE)
         elif self._blind_because:
             self._reporter.set_state(State.ERROR, Fault.NO_ROWS, self._blind_because)
+        elif fault := next((f for f in _RIG_FAULTS if f in self._reporter.health.troubles), None):
+            self._reporter.set_state(State.ERROR, Fault[fault.upper()], self._reporter.health.troubles[fault])
         elif self._warm and not self._dispatcher.workers:
             self._reporter.set_state(State.ERROR, Fault.NO_WORKER, "no worker is running")
         elif self._acquisition and self._acquisition.heard_at:

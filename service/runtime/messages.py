@@ -8,7 +8,9 @@ from typing import Any, get_args
 
 from pydantic import TypeAdapter
 
+from acquisition.health import Health
 from config.line import Source
+from config.recipe import Header
 from service.verdict import Judgement
 
 
@@ -33,6 +35,7 @@ class Failed:
 @dataclass(frozen=True, slots=True)
 class OpenSource:
     source: Source
+    recipe: Header  # that the rig must suit
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,8 @@ class StartSource:
 @dataclass(frozen=True, slots=True)
 class Progress:
     """Acquisition is reading its source."""
+
+    health: Health
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,11 @@ import math
 
 import structlog
 
+from acquisition.health import Health
 from service.plc.state import Fault, LineState, State
 from service.plc.tcp import TcpAdapter
 from service.runtime.shade_watch import ShadeWatch
+from service.runtime.streak_watch import StreakWatch
 from service.runtime.systemd import Notifier
 from service.verdict import Verdict
 
@@ -18,6 +20,8 @@ _ACTIONS = {
     (State.OFFLINE, Fault.NONE): "Stop the belt, or divert its parts. The daemon is stopping.",
     (State.ERROR, Fault.NO_ROWS): "Parts pass unseen: stop the belt. Check the camera's power and cable. It retries.",
     (State.ERROR, Fault.NO_WORKER): "Parts are not inspected: divert them. If it lasts, look at process_lost events.",
+    (State.ERROR, Fault.SENSOR_STUCK): "Parts get no right verdict: stop the belt. Clear or clean the sensor.",
+    (State.ERROR, Fault.LAMP_FAILED): "Parts are not inspected: stop the belt. Check the lamp and the lens.",
 }
 
 log = structlog.get_logger()
@@ -26,12 +30,27 @@ log = structlog.get_logger()
 class Reporter:
     def __init__(self, line: LineState, adapters: list[TcpAdapter]) -> None:
         self.line, self._adapters = line, adapters
-        self._systemd, self._shade = Notifier(), ShadeWatch()
+        self._systemd, self._shade, self._streaks = Notifier(), ShadeWatch(), StreakWatch()
+        self.health = Health()
         self.next_beat_at = -math.inf
         self._announce("")
 
     def warm(self) -> None:
         self._systemd.send("READY=1")
+
+    def follow(self, health: Health) -> None:
+        was, now = ("lamp_drift" in each.troubles for each in (self.health, health))
+        if now and not was:
+            action = "It is being corrected. Clean the lamp and the white strip, or change the lamp and calibrate."
+            log.warning("lamp_drift", cause=health.troubles["lamp_drift"], action=action)
+        elif was and not now:
+            log.info("lamp_drift_cleared")
+        self.health = health
+
+    def rows_lost(self, cause: str) -> None:
+        log.warning(
+            "rows_lost", cause=cause, **self.health.counters, action="Check the source and its link.", repeats=True
+        )
 
     def set_state(self, state: State, fault: Fault = Fault.NONE, cause: str = "") -> None:
         if (state, fault) != (self.line.state, self.line.fault):
@@ -74,6 +93,8 @@ class Reporter:
             recipe_version=verdict.recipe.version,
             age_ms=round((now - verdict.last_row_at) * 1000, 1),
         )
-        if (shade := judgement.checks.get("shade")) and shade.trend and judgement.score is not None:
-            for notice in self._shade.see(verdict.part, shade.trend):
+        if judgement.score is not None:
+            shade = judgement.checks.get("shade")
+            notices = self._shade.see(verdict.part, shade.trend) if shade and shade.trend else []
+            for notice in filter(None, [*notices, self._streaks.see(judgement.streaks)]):
                 (log.warning if notice.warning else log.info)(notice.event, id=verdict.part, **notice.fields)

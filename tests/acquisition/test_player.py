@@ -6,13 +6,14 @@ import pytest
 
 from acquisition.assembler import Assembler, Scan
 from acquisition.player import Player
+from acquisition.rows import Framing
 from acquisition.simulator.line import SimulatedLine
 from config.errors import InputError
 from config.line import SimulatorSource
 
 
 def played(image, count, first=0, parts_per_minute=1200):
-    assembler, scans = Assembler(), []
+    assembler, scans = Assembler(Framing()), []
     with contextlib.closing(Player(image, parts_per_minute)) as player:
         player.start(first)
         while len(scans) < count:

@@ -11,7 +11,12 @@ import numpy as np
 
 from tests.waiting import wait_until
 
+# The codes are those of the pixel format naming convention; their third byte is the bits in a pixel.
 FORMATS = {"Mono8": 0x01080001, "RGB8": 0x02180014, "BGR8": 0x02180015, "YUV422_8": 0x02100032}
+FORMATS |= {"Mono10": 0x01100003, "Mono12": 0x01100005, "Mono16": 0x01100007, "Mono10p": 0x010A0046}
+FORMATS |= {"Mono12p": 0x010C0047, "Mono10Packed": 0x010C0004, "Mono12Packed": 0x010C0006}
+FORMATS |= {"BayerGR8": 0x01080008, "BayerRG8": 0x01080009, "BayerGB8": 0x0108000A, "BayerBG8": 0x0108000B}
+FORMATS |= {"BayerRG12": 0x01100011}
 _REGISTERS = "Width", "Height", "PixelFormat", "Acquiring", "TLParamsLocked", "AcquisitionMode", "TriggerMode"
 
 
@@ -96,6 +101,12 @@ class Camera:
             if end:
                 end.close()
         self._socket = self._cable = None
+
+    def reopened(self):
+        """Someone is about to open the camera again: the next frame is for them."""
+        if self._cable:
+            self._cable.close()
+        self._cable = None
 
     def close(self):
         self.unplug()

@@ -151,3 +151,8 @@ def lines(detail, gains, cell, steps, ends, steep):
             for kind, plane in (4 * upright + light, ridge), (4 * upright + 2 + light, long):
                 out[kind] = np.maximum(out[kind], cell_peaks(plane[40:-40, 40:-40], cell))
     return out
+
+
+def flat_field(raw, dark, gain):
+    rows = np.arange(len(raw)) % len(gain)
+    return np.floor((raw - dark[rows].astype(float)) * gain[rows] + 0.5).clip(0, 255)

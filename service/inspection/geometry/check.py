@@ -89,6 +89,8 @@ class Geometry(Check):
             f"{name}_tolerance": lesson.limit(name.replace("_", " "), values, floor, _MEASURES)
             for name, (values, floor) in measures.items()
         }
+        if tolerances["width_tolerance"] > 0.03 * width or tolerances["length_tolerance"] > 0.05 * length:
+            lesson.notes.append("the parts differ in size, so its tolerances are wide; teach each size by itself")
         return Settings(width=width, length=length, **tolerances), {"lean": np.array(lean), "bows": bows}
 
     def __init__(self, header: Header, settings: Settings, arrays: Arrays) -> None:
@@ -119,6 +121,8 @@ class Geometry(Check):
         measures = {"width": width, "length": length, "corners": outline.corners_px.round(1).tolist()}
         measures |= {name: round(errors[name][0], 2) for name in ("squareness", "straightness")}
         rest = findings[len(defects)].score if len(defects) < len(findings) else 0.0
+        if "calibre" in errors:  # no grade gives it a class
+            rest = max(rest, 1.01)
         return CheckResult.of(defects, rest, measures=measures, words=words, sorted_as=calibre)
 
     def _size_errors(self, outline: Outline) -> tuple[int, dict[str, tuple[float, float]]]:

@@ -1,6 +1,6 @@
 """One part, cut out of its scan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -38,6 +38,15 @@ class Part:
         corners = np.array([(x, y) for x in shares[:, 0] for y in shares[:, 1]])
         last = np.array(self.pixels.shape[1::-1]) - 1
         return box_round(self.outline.from_shares(corners) if self.outline else corners * last)
+
+    def without(self, boxes: list[Box]) -> "Part":
+        """As if these boxes of the scan, and a little round them, were holes."""
+        inside = np.full(self.pixels.shape[:2], 255, np.uint8) if self.inside is None else self.inside.copy()
+        for x, y, width, height in boxes:
+            reach = 4 + min(width, height) // 4
+            left, top = x - self.origin[0] - reach, y - self.origin[1] - reach
+            cv2.rectangle(inside, (left, top, width + 2 * reach, height + 2 * reach), [0], cv2.FILLED)
+        return replace(self, inside=inside)
 
     def mask(self, rim_px: int) -> np.ndarray:
         """Nonzero for the pixels more than `rim_px` from the belt."""

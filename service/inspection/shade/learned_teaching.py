@@ -1,5 +1,7 @@
 """Teaching the learned shade method."""
 
+from itertools import combinations
+
 import numpy as np
 
 from config.errors import InputError
@@ -48,6 +50,9 @@ def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
     uneven_limit = np.expm1(prediction_limit(np.log1p(worst), lesson.false_reject * _UNEVEN_SHARE))
 
     references = faces.references(groups, summaries)
+    for (one, a, here), (other, b, there) in combinations(references, 2):
+        if one == other and a != b and np.linalg.norm(variation.whiten[-1] @ (here - there)) < limit:
+            lesson.notes.append(f"shade classes {a} and {b} overlap, so tiles of one may be sorted into the other")
     _record_findings(lesson, groups, variation, kept, limit)
     names = lesson.classes.names if lesson.classes else None
     settings = Settings.model_validate(

@@ -25,6 +25,7 @@ class Settings(CheckSettings):
 class Surface(Check):
     default_for = "tile", "slate"
     in_papers = False
+    finds_marks = True
 
     @staticmethod
     def settings_type(header: Header) -> type[Table]:

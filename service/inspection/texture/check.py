@@ -82,6 +82,7 @@ def _learn_units(lesson: Lesson) -> tuple[np.ndarray, float]:
 
 class Texture(Check):
     default_for = ("slate",)
+    finds_marks = True
 
     @staticmethod
     def settings_type(header: Header) -> type[Table]:

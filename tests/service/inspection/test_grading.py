@@ -93,3 +93,13 @@ def test_a_zone_skips_only_what_lies_wholly_within_it(judge, clean):
 def test_a_wrong_table_is_named(judge, clean, tables, words):
     with pytest.raises(InputError, match=words):
         judge(clean, tables)
+
+
+@pytest.mark.parametrize("grey", [40, 150])
+@pytest.mark.parametrize("tables", [SPOTS, "[[skip]]\nacross = [0, 1]\nalong = [0, 0.17]\n"])
+def test_an_allowed_spot_hides_no_crack_that_runs_from_it(judge, clean, tables, grey):
+    spot = cv2.circle(clean.copy(), (600, 400), MIDDLE, 95, -1)
+    assert judge(spot, tables).passed
+    cracked = judge(np.minimum(spot, cv2.line(np.full_like(spot, 255), (600, 400), (800, 800), grey, 1)), tables)
+    assert not cracked.passed
+    assert "line" in cracked.explanation

@@ -158,3 +158,8 @@ def test_the_smallest_shift_reported_holds_for_tiles_that_are_really_shifted(tmp
     for shift in np.array([[found.lightness, 0, 0], [-found.lightness, 0, 0], [0, 0, found.hue]]):
         assert sum(inspect(design.draw(rng, shift=1.1 * shift), recipe).passed for _ in range(12)) <= 2
     assert sum(inspect(design.draw(rng, shift=[0.3 * found.lightness, 0, 0]), recipe).passed for _ in range(12)) >= 7
+
+
+def test_copies_and_classes_that_overlap_are_pointed_out(tmp_path, good_tiles):
+    assert "4 scans are copies" in lesson(good_tiles[:1] * 5, tmp_path).notes[0]
+    assert "1 and 2 overlap" in lesson(good_tiles, tmp_path, classes=Classes({1: "a", 2: "b"}, [1, 2] * 10)).notes[0]

@@ -6,12 +6,15 @@ import shutil
 import signal
 import socket
 import subprocess
+from dataclasses import replace
 
+import numpy as np
 import psutil
 import pytest
 
 from acquisition.images import write_image
-from acquisition.simulator import slates
+from acquisition.simulator import slates, tiles
+from config.recipe import RecipeFiles
 from service.inspection.inspect import inspect
 from service.verdict import Reason
 from tests.daemon import TILEGATE, Daemon, PlcClient, tilegate, write_line
@@ -250,3 +253,40 @@ def test_the_shade_class_reaches_the_plc_and_the_log_follows_the_shade(tmp_path,
     assert "yellower" in daemon.events("shade_drift")[0]["words"]
     assert "redder" in daemon.events("shade_class_proposed")[0]["words"]
     assert "redder" in daemon.events("part")[-1]["detail"]
+
+
+def test_black_scans_are_a_failed_lamp_and_a_streak_is_told_from_its_columns(tmp_path, taught, cti, camera, rng):
+    design = tiles.TileDesign(6, 400)
+    folder, *_ = taught([design.draw(rng) for _ in range(10)], checks=["surface"])
+    with Daemon(camera_line(tmp_path, folder, cti, (400, 400, 3))) as daemon:
+
+        def send(scans):
+            for scan in scans:
+                seen = len(daemon.plc.results)
+                camera.send(scan.astype(np.uint8))
+                yield daemon.plc.wait_for_results(seen + 1)[-1].code
+
+        assert list(send([np.full((400, 400, 3), 3)] * 3)) == [Reason.NOT_READY] * 3
+        daemon.plc.wait_for_state("E", 4)
+        for on_belt in True, False:
+            scans = [design.draw(rng) for _ in range(8)]
+            for scan in scans[:4]:
+                scan[:, 200:204] = scan[:, 200:204] * np.where(on_belt | (scan[:, 200:204] > 60), 0.7, 1)
+            assert list(send(scans))[:4] == [Reason.SURFACE] * 4
+        wait_until(lambda: len(daemon.events("streak_cleared")) == 2)
+        assert daemon.plc.state == ("R", 0)
+    assert ["nozzle" in event["cause"] for event in daemon.events("streak")] == [False, True]
+    assert daemon.events("streak")[0]["columns"] == pytest.approx([200, 203], abs=8)
+
+
+def test_a_recipe_may_set_camera_nodes_and_must_suit_the_rig(tmp_path, tile_recipe, cti, camera, good_tiles):
+    files = RecipeFiles.read(tile_recipe[0])
+    replace(files, toml=files.toml + b'[camera]\nnodes = [["Height", 100]]\npart_rows = 400\n').write(tmp_path / "own")
+    with Daemon(camera_line(tmp_path, "own", cti, (8, 400, 3), parts=1)) as daemon:
+        for top in range(0, 400, 100):
+            camera.send(good_tiles[0][top : top + 100])
+        assert daemon.plc.wait_for_results(1)[0].status == "P"
+    grey = tilegate("run", camera_line(tmp_path, "own", cti, (8, 400)))
+    assert "needs colour" in one_sentence(grey)
+    linear = tilegate("run", camera_line(tmp_path, "own", cti, (8, 400, 3), encoding="linear"))
+    assert "taught on srgb values" in one_sentence(linear)

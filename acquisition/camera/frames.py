@@ -1,0 +1,152 @@
+"""Frames from a camera, with every way in which harvesters loses one turned into a frame that says so."""
+
+import contextlib
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from genicam import gentl
+from harvesters.core import Callback
+
+from acquisition.camera.device import CAMERA_ERRORS, connect, load_producer, write_nodes
+from acquisition.camera.frame_ids import FrameIds
+from acquisition.camera.pixels import RowFormat
+from acquisition.rows import SourceDown
+from config.line import GenicamSource
+
+SENSOR_NODE = "ChunkLineStatusAll"
+COUNTERS = "frames", "lost_frames", "incomplete_buffers", "short_frames", "underruns", "id_wraps"
+_FETCH_S = 0.002  # short, since a frame's time is taken as when the driver's queue was last seen empty
+_PROBE_S = 0.25
+_BUFFER_BYTES = 256 * 2**20
+_MOST_BUFFERS = 250
+
+logging.getLogger("harvesters").setLevel(logging.CRITICAL)
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    pixels: np.ndarray | None  # None if it was lost; fewer rows than the height if it was cut short
+    at: float
+    sensor: bool | None = None  # from its chunk data
+    cause: str = ""
+
+
+@contextlib.contextmanager
+def _camera_faults() -> Iterator[None]:
+    try:
+        yield
+    except CAMERA_ERRORS as error:
+        raise SourceDown(f"the camera does not answer: {error}") from None
+
+
+def _info(module: Any, name: str, default: Any) -> Any:
+    """GenTL lets a producer leave most information out."""
+    try:
+        value = getattr(module, name)
+        return value() if callable(value) else value
+    except (gentl.NotImplementedException, gentl.NotAvailableException, gentl.NoDataException):
+        return default
+
+
+class _Calls(Callback):
+    def __init__(self, function: Callable[[], None]) -> None:
+        self._function = function
+
+    def emit(self, context: Any = None) -> None:
+        self._function()
+
+
+class FrameStream:
+    """`copy_out` gets each frame's values while they are still in the driver's buffer, and must return a copy."""
+
+    def __init__(self, settings: GenicamSource) -> None:
+        self._settings, self._ids, self._pending = settings, FrameIds(), deque[Frame]()
+        self.copy_out: Callable[[np.ndarray], np.ndarray] = np.copy
+        self.counters = dict.fromkeys(COUNTERS, 0)
+        self._empty_at = self._probed_at = 0.0
+        with contextlib.ExitStack() as opened, _camera_faults():
+            harvester = load_producer(settings.cti)
+            opened.callback(harvester.reset)
+            self._camera = camera = connect(harvester, settings.serial)
+            self.nodes = nodes = camera.remote_device.node_map
+            self.written = write_nodes(nodes, settings.nodes)
+            self.format, self.height = RowFormat.named(nodes.PixelFormat.value, nodes.Width.value), nodes.Height.value
+            self.has_sensor = nodes.has_node(SENSOR_NODE)
+            camera.num_buffers = min(max(_BUFFER_BYTES // (self.format.row_bytes * self.height), 4), _MOST_BUFFERS)
+            # harvesters discards an incomplete buffer as if it were a time-out, and says so only here.
+            camera.add_callback(camera.Events.INCOMPLETE_BUFFER, _Calls(self._note_incomplete))
+            self._opened = opened.pop_all()
+
+    def start(self) -> None:
+        with _camera_faults():
+            self._empty_at = time.monotonic()
+            self._camera.start()
+
+    def read(self) -> Frame | None:
+        if not self._pending:
+            with _camera_faults():
+                self._fetch()
+                self._probe()
+        return self._pending.popleft() if self._pending else None
+
+    def close(self) -> None:
+        with contextlib.suppress(*CAMERA_ERRORS):  # a camera that has gone cannot be told to stop
+            self._opened.close()
+
+    def _note_incomplete(self) -> None:
+        self._ids.discarded()
+        self._lose("incomplete_buffers", "the camera's driver lost part of a frame")
+
+    def _lose(self, counter: str, cause: str, frames: int = 1) -> None:
+        self.counters[counter] += frames
+        self._pending.extend([Frame(None, self._empty_at, cause=cause)] * frames)
+
+    def _fetch(self) -> None:
+        buffer = self._camera.try_fetch(timeout=_FETCH_S, is_raw=True)
+        now = time.monotonic()
+        drained = _info(self._camera.data_streams[0], "num_awaiting_delivery", 0) == 0
+        if buffer is not None:
+            try:
+                self._take(buffer)
+            finally:
+                buffer.parent.queue_buffer(buffer)
+        if drained:  # so a frame that waits in the driver while this process is held up keeps its true age
+            self._empty_at = now
+
+    def _take(self, buffer: Any) -> None:
+        self.counters["frames"] += 1
+        if (frame_id := _info(buffer, "frame_id", None)) is not None:
+            missing = self._ids.missing_before(frame_id)
+            self._lose("lost_frames", "frames were lost between the camera and this computer", missing)
+            self.counters["id_wraps"] = self._ids.wraps
+        padding, offset = _info(buffer, "padding_x", 0), _info(buffer, "image_offset", 0)
+        raw = memoryview(buffer.raw_buffer)[offset : _info(buffer, "size_filled", None) or None]
+        rows = _info(buffer, "delivered_image_height", 0) or self.height
+        rows = min(rows, self.height, len(raw) // (self.format.row_bytes + padding))
+        rows -= rows % 2 if self.format.bayer else 0  # the next frame starts the mosaic afresh
+        self.counters["short_frames"] += rows < self.height
+        if not rows:
+            self._pending.append(Frame(None, self._empty_at, cause="a frame came with no rows"))
+            return
+        pixels = self.copy_out(self.format.unpack(raw, rows, padding))
+        self._pending.append(Frame(pixels, self._empty_at, self._sensor(buffer)))
+
+    def _sensor(self, buffer: Any) -> bool | None:
+        if not (self.has_sensor and (_info(buffer, "num_chunks", 0) or _info(buffer, "is_containing_chunk_data", 0))):
+            return None
+        with contextlib.suppress(*CAMERA_ERRORS):  # the frame has chunks, but not this one
+            high = bool(self.nodes.get_node(SENSOR_NODE).value >> self._settings.sensor_bit & 1)
+            return high == (self._settings.sensor_active == "high")
+        return None
+
+    def _probe(self) -> None:
+        """A pulled cable looks like an idle belt, and cached nodes still answer."""
+        if time.monotonic() - self._probed_at > _PROBE_S:
+            self.nodes.Width.get_value(False, True)  # do not verify; do ignore the cache
+            self.counters["underruns"] = _info(self._camera.data_streams[0], "num_underrun", 0)
+            self._probed_at = time.monotonic()

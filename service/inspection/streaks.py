@@ -1,0 +1,33 @@
+"""Defects that run down the columns of a scan. Whether they recur from part to part is for the hub to see."""
+
+import numpy as np
+
+from service.inspection.part.part import Part
+from service.verdict import Defect, Streak
+
+_LEAST_LENGTH = 0.4  # of the part
+_CLEAR_OF_PART_PX = 4
+
+
+def find_streaks(scan: np.ndarray, part: Part, defects: list[Defect]) -> tuple[Streak, ...]:
+    """A streak may have been found in pieces."""
+    length = np.zeros(scan.shape[1])
+    for x, _, width, height in (defect.box for defect in defects if defect.kind != "size"):
+        length[x : x + width] += height * (height > 3 * width)
+    columns = np.flatnonzero(length >= _LEAST_LENGTH * len(part.pixels))
+    runs = np.split(columns, np.flatnonzero(np.diff(columns) > 1) + 1) if len(columns) else []
+    return tuple(Streak(int(run[0]), int(run[-1]), _on_the_belt(scan, part, run[0], run[-1] + 1)) for run in runs)
+
+
+def _on_the_belt(scan: np.ndarray, part: Part, left: int, right: int) -> bool:
+    """Whether these columns also stand out before and after the part."""
+    top, reach = part.origin[1], right - left + 16
+    start = max(left - reach, 0)
+    rows = np.r_[: max(top - _CLEAR_OF_PART_PX, 0), top + len(part.pixels) + _CLEAR_OF_PART_PX : len(scan)]
+    if len(rows) < 8:
+        return False
+    profile = scan[rows, start : right + reach].reshape(len(rows), -1, *scan.shape[2:] or (1,)).mean((0, 2))
+    own = np.zeros(len(profile), bool)
+    own[left - start : right - start] = True
+    level = np.median(profile[~own])
+    return bool(np.abs(profile[own] - level).max() > max(6 * np.median(np.abs(profile[~own] - level)), 0.05 * level, 1))
