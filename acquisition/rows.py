@@ -51,6 +51,9 @@ class Source(ABC):
         """What can be done only to a whole scan. Raises Unlit."""
         return pixels
 
+    def trigger(self) -> None:  # noqa: B027
+        """Start a part now, if the source is one that can be told to."""
+
     def health(self) -> Health:
         return Health()
 

@@ -9,6 +9,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    IPvAnyNetwork,
     NonNegativeInt,
     PositiveInt,
     ValidationInfo,
@@ -48,6 +49,8 @@ class Address(NamedTuple):
 
 
 def _address(text: Any) -> Address:
+    if isinstance(text, list | tuple) and len(text) == 2:  # in a message
+        return Address(*text)
     host, _, port = str(text).rpartition(":")
     if not (host and port.isdecimal() and int(port) < 65536):
         raise ValueError(f'must be an address and a port, such as "127.0.0.1:5020", not {text!r}')
@@ -124,12 +127,48 @@ _TRIGGER_KEYS = {
 Source = Annotated[ReplaySource | SimulatorSource | GenicamSource, Field(discriminator="kind")]
 
 
+Listen = Annotated[Address, BeforeValidator(_address)]
+
+
 class Tcp(Table):
-    listen: Annotated[Address, BeforeValidator(_address)] = Address("127.0.0.1", 5020)
+    listen: Listen = Address("127.0.0.1", 5020)
+
+
+class Modbus(Table):
+    listen: Listen = Address("127.0.0.1", 5021)
+    writers: list[IPvAnyNetwork] = Field(default_factory=list)
+
+
+class OpcUa(Table):
+    listen: Listen = Address("127.0.0.1", 4840)
+    security: Literal["encrypted", "none"] = "encrypted"
+    user: str = "tilegate"
+    password_file: File | None = None
+
+    @model_validator(mode="after")
+    def _password_goes_with_encryption(self) -> Self:
+        if (self.security == "encrypted") != (self.password_file is not None):
+            raise ValueError('needs either a password_file, or security = "none" and no password')
+        return self
 
 
 class Plc(Table):
     tcp: Tcp = Tcp()
+    modbus: Modbus | None = None
+    opcua: OpcUa | None = None
+    number_window_ms: tuple[NonNegativeInt, PositiveInt] | None = None
+    pass_lifetime_ms: int | None = Field(None, ge=50, le=9999)
+    rejects_in_a_row: PositiveInt = 10
+
+    @model_validator(mode="after")
+    def _numbers_can_come(self) -> Self:
+        if self.number_window_ms and not (self.modbus and self.number_window_ms[0] < self.number_window_ms[1]):
+            raise ValueError("number_window_ms needs [plc.modbus], and runs from a shorter time to a longer")
+        return self
+
+
+class Publish(Table):
+    listen: Listen = Address("127.0.0.1", 5022)
 
 
 def _workers_for_the_cores() -> int:
@@ -141,9 +180,15 @@ class Line(Table):
     workers: int = Field(default_factory=_workers_for_the_cores, ge=1, le=64)
     deadline_ms: int = Field(1000, ge=50, le=9999)
     queue_mb: PositiveInt = 512
-    recipes: dict[Annotated[int, Field(ge=1, le=9999)], Folder] = Field(default_factory=dict)
+    recipes: dict[Annotated[int, Field(ge=1, le=9999)], Place] = Field(default_factory=dict)
     source: Source
     plc: Plc = Plc()
+    publish: Publish | None = None
+    trial: bool = False
+
+    @property
+    def pass_lifetime_s(self) -> float:
+        return (self.plc.pass_lifetime_ms or min(self.deadline_ms + 1000, 9999)) / 1000
 
 
 def read_line(path: Path, needs_recipes: bool = True) -> Line:

@@ -22,6 +22,7 @@ class Reason(IntEnum):
     NOT_WHOLE = 53
     INSPECTION_FAILED = 54
     NOT_READY = 55
+    NO_MATCH = 57
 
     @property
     def label(self) -> str:
@@ -164,3 +165,17 @@ class Verdict:
     recipe: RecipeRef
     last_row_at: float  # seconds on the monotonic clock
     judgement: Judgement
+    plc_number: int = 0
+
+    def fields(self, now: float) -> dict[str, Any]:
+        """As the log and the publisher give it."""
+        fields = self.judgement.fields()
+        return {
+            "id": self.part,
+            **fields,
+            "scores": {name: check["score"] for name, check in fields["checks"].items()},
+            "recipe": self.recipe.number,
+            "recipe_version": self.recipe.version,
+            "plc_number": self.plc_number,
+            "age_ms": round((now - self.last_row_at) * 1000, 1),
+        }

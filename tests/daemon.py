@@ -22,7 +22,11 @@ def tilegate(*arguments, **options):
 
 def write_line(folder, recipe, source, **keys):
     path = Path(folder, "line.toml")
-    line = {"recipes": {"1": str(recipe)}, "source": source, "plc": {"tcp": {"listen": "127.0.0.1:0"}}}
+    line = {
+        "recipes": {"1": str(recipe)},
+        "source": source,
+        "plc": {"tcp": {"listen": "127.0.0.1:0"}} | keys.pop("plc", {}),
+    }
     path.write_text(tomlkit.dumps({"workers": 2} | line | keys))
     return path
 
@@ -88,6 +92,9 @@ class Daemon:
 
     def events(self, name):
         return [event for event in self.log if event["event"] == name]
+
+    def port(self, event):
+        return int(wait_until(lambda: self.events(event))[0]["address"].split(":")[1])
 
     def pids(self, role):
         return [event["pid"] for event in self.events("process_started") if event["role"] == role]

@@ -94,6 +94,12 @@ class FrameStream:
                 self._probe()
         return self._pending.popleft() if self._pending else None
 
+    def trigger(self) -> None:
+        if not self.nodes.has_node("TriggerSoftware"):
+            raise SourceDown("the PLC sent a trigger, and the camera has no TriggerSoftware")
+        with _camera_faults():
+            self.nodes.TriggerSoftware.execute()
+
     def close(self) -> None:
         with contextlib.suppress(*CAMERA_ERRORS):  # a camera that has gone cannot be told to stop
             self._opened.close()

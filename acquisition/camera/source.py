@@ -71,6 +71,9 @@ class CameraSource(Source):
             rows.pixels[:] = 0  # so that `finish` knows which scans it reached
         return rows
 
+    def trigger(self) -> None:
+        self.frames.trigger()
+
     def close(self) -> None:
         self.frames.close()
 

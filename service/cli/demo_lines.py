@@ -92,9 +92,8 @@ def _right(fault: str | None, record: Record) -> bool:
 
 
 def _show(fault: str | None, record: Record) -> None:
-    verdict = "pass" if record.status == "P" else f"reject: {Reason(record.code).label}"
     console.print(record.encode().decode().strip(), end="  ")
-    console.print(f"{verdict:26}", style="cyan" if record.status == "P" else "bold yellow", end="")
+    console.print(f"{record.words():26}", style="cyan" if record.status == "P" else "bold yellow", end="")
     console.print(fault or "good", *([] if _right(fault, record) else ["  <- wrong"]))
 
 

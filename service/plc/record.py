@@ -1,9 +1,10 @@
 """The PLC socket's record of 48 bytes, in both directions. docs/plc.md describes the fields."""
 
+import math
 from typing import NamedTuple
 
-from service.plc.state import LineState
-from service.verdict import Verdict
+from service.plc.state import Fault, LineState, State
+from service.verdict import Reason, Verdict
 
 RECORD_BYTES = 48
 
@@ -24,6 +25,16 @@ class Record(NamedTuple):
     def encode(self) -> bytes:
         return "{},{:010},{},{:02},{},{:02},{},{:04},{:05},{:04},{:05}\r\n".format(*self).encode("ascii")
 
+    def words(self) -> str:
+        if self.kind == "H":
+            fault = f": {Fault(self.code).name.lower()}" * bool(self.code)
+            return f"{State(self.status).name.lower()}{fault}, recipe {self.recipe}"
+        return (
+            "pass" + ", second grade" * (self.grade == 2)
+            if self.status == "P"
+            else f"reject: {Reason(self.code).label}"
+        )
+
     @classmethod
     def decode(cls, line: bytes) -> "Record":
         kind, part, status, *numbers = line.decode("ascii").split(",")
@@ -34,20 +45,14 @@ def _clock_ms(now: float) -> int:
     return int(now * 1000) % 100_000
 
 
-def result(verdict: Verdict, now: float) -> Record:
-    reasons = verdict.judgement.reasons
-    return Record(
-        "R",
-        verdict.part,
-        "F" if reasons else "P",
-        reasons[0].value if reasons else 0,
-        grade=verdict.judgement.grade,
-        calibre_class=verdict.judgement.sorted_as("geometry"),
-        shade_class=verdict.judgement.sorted_as("shade"),
-        recipe=verdict.recipe.number,
-        age_ms=min(max(round((now - verdict.last_row_at) * 1000), 0), 9999),
-        clock_ms=_clock_ms(now),
-    )
+def result(verdict: Verdict, now: float, pass_lifetime_s: float = math.inf) -> Record:
+    """A pass that is older than its lifetime reads as late: by then the PLC may take it for another part's."""
+    judgement, age_s = verdict.judgement, now - verdict.last_row_at
+    reasons = judgement.reasons or [Reason.LATE] * (age_s > pass_lifetime_s)
+    sorting = (0, 0, 0) if reasons else (judgement.grade, judgement.sorted_as("shade"), judgement.sorted_as("geometry"))
+    status, code, age_ms = "F" if reasons else "P", reasons[0].value if reasons else 0, round(age_s * 1000)
+    tail = verdict.recipe.number, verdict.plc_number, min(max(age_ms, 0), 9999), _clock_ms(now)
+    return Record("R", verdict.part, status, code, *sorting, *tail)
 
 
 def heartbeat(line: LineState, now: float) -> Record:

@@ -1,7 +1,7 @@
 """What a PLC is told about the line."""
 
 from dataclasses import dataclass
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, IntFlag
 
 
 class State(Enum):
@@ -19,11 +19,32 @@ class Fault(IntEnum):
     LAMP_FAILED = 4
 
 
+class Alarm(IntFlag):
+    REJECTS_IN_A_ROW = 1
+    SHADE_DRIFT = 2
+    LAMP_DRIFT = 4
+    STREAK = 8
+
+
+class Selection(IntEnum):
+    """The outcome of a request to change product."""
+
+    DONE = 0
+    UNKNOWN = 1
+    BROKEN = 2
+    UNSUITED = 3
+    BUSY = 4
+    NOT_STORED = 5
+
+
 @dataclass(slots=True)
 class LineState:
     recipe: int
     state: State = State.STARTING
     fault: Fault = Fault.NONE
+    trial: bool = False
+    alarms: int = 0
+    beats: int = 0
     last_part: int = 0
     passed: int = 0
     rejected: int = 0  # as bad

@@ -1,16 +1,15 @@
 """The PLC socket: a TCP server that only sends."""
 
 import asyncio
-import os
 import socket
 import time
 from typing import Any
 
 import structlog
 
-from config.errors import InputError
 from config.line import Address
 from service.plc import record
+from service.plc.listening import binding
 from service.plc.state import LineState
 from service.verdict import Verdict
 
@@ -28,15 +27,8 @@ class TcpAdapter:
         self.clients: set[asyncio.Transport] = set()
 
     async def listen(self, address: Address) -> None:
-        try:
+        with binding("plc.tcp.listen", address):
             self._server = await asyncio.get_running_loop().create_server(lambda: _Client(self), *address)
-        except OSError as error:
-            cause = (
-                error.strerror if isinstance(error, socket.gaierror) or not error.errno else os.strerror(error.errno)
-            )
-            raise InputError(
-                f"plc.tcp.listen: cannot listen on {address}: {cause or error}; free it or choose another"
-            ) from None
         log.info("plc_listening", address=str(Address(*self._server.sockets[0].getsockname()[:2])))
 
     def publish(self, verdict: Verdict, now: float) -> None:

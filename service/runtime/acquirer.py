@@ -14,7 +14,7 @@ from acquisition.scanner import Scanner
 from acquisition.sources import open_source
 from config.errors import InputError
 from service.runtime.link import ChildEnd, run_child
-from service.runtime.messages import Announced, OpenSource, Progress, Ready, RowsLost, Scanned, StartSource
+from service.runtime.messages import Announced, OpenSource, Progress, Ready, RowsLost, Scanned, StartSource, Trigger
 from service.verdict import Judgement, Reason
 
 _PROGRESS_S = 0.08  # a read takes up to 20 ms, and progress is due every 100
@@ -27,7 +27,7 @@ def main(link: ChildEnd) -> None:
         if mismatch := source.rig.mismatch(order.recipe):
             raise InputError(f"the recipe {order.recipe.name} does not suit this rig: {mismatch}; teach it here again")
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinds, so that the camera is released
-        link.send(Ready())
+        link.send(Ready(source.rig))
         start, _ = link.receive()
         assert isinstance(start, StartSource)
         source.start(start.parts_so_far)
@@ -42,6 +42,8 @@ def _stream(link: ChildEnd, source: Source, parts: float) -> None:
         if time.monotonic() - reported_at >= _PROGRESS_S:
             reported_at = time.monotonic()
             link.send(Progress(scanner.health()))
+        while link.waiting() and isinstance(link.receive()[0], Trigger):
+            source.trigger()
         rows, events = scanner.read()
         if rows and rows.lost:
             link.send(Progress(scanner.health()))
@@ -49,7 +51,7 @@ def _stream(link: ChildEnd, source: Source, parts: float) -> None:
         for event in events:
             if isinstance(event, Arrival) and announced < parts:
                 announced += 1
-                link.send(Announced())
+                link.send(Announced(rows.last_row_at if rows else time.monotonic()))
             elif isinstance(event, Scan) and scanned < parts:
                 scanned += 1
                 _send_scan(link, event)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import signal
 import tempfile
@@ -10,18 +11,19 @@ from importlib.metadata import version
 import structlog
 
 from config.errors import InputError
-from config.line import GenicamSource, Line
-from config.recipe import HEADER_FILE, RecipeFiles
+from config.line import Line
+from service.plc.handshake import Handshake
+from service.plc.publisher import Publisher
 from service.plc.state import LineState
 from service.plc.tcp import TcpAdapter
+from service.runtime import control, products
+from service.runtime.console import Console
 from service.runtime.hub import Hub
 from service.runtime.link import HubEnd
 from service.runtime.log import logging_to_stdout
-from service.runtime.messages import LoadRecipe, Message, OpenSource
 from service.runtime.reporter import Reporter
-from service.runtime.state_dir import PartIds, keep_recipe, locked
-from service.runtime.supervisor import ACQUISITION, WORKER, Role, Supervisor
-from service.verdict import RecipeRef
+from service.runtime.state_dir import PartIds, locked
+from service.runtime.supervisor import ACQUISITION, OPCUA, WORKER, Supervisor
 
 _LONGEST_SOCKET_PATH = 107
 
@@ -35,38 +37,40 @@ def run_daemon(settings: Line) -> None:
 
 
 async def _serve(settings: Line) -> None:
-    recipes = {number: RecipeFiles.read(folder) for number, folder in settings.recipes.items()}
-    headers = {number: files.header() for number, files in recipes.items()}
-    number = min(recipes)
-    recipe, line = RecipeRef(number, recipes[number].version), LineState(number)
-    source = settings.source
-    if isinstance(source, GenicamSource):
-        source = source.for_recipe(headers[number], recipes[number].folder / HEADER_FILE)
-    with contextlib.ExitStack() as opened:
+    product = products.prepare(settings, products.first_number(settings))
+    line = LineState(product.ref.number, trial=settings.trial)
+    async with contextlib.AsyncExitStack() as opened:
         tcp = TcpAdapter(line)
         await tcp.listen(settings.plc.tcp.listen)
         opened.callback(tcp.close)
-        load_order = LoadRecipe(keep_recipe(settings.state_dir, recipes[number]), recipes[number].folder)
         ids = opened.enter_context(contextlib.closing(PartIds(settings.state_dir)))
         endpoint = _endpoint(opened.enter_context(tempfile.TemporaryDirectory(prefix="tilegate-")))
         link = opened.enter_context(contextlib.closing(HubEnd(endpoint)))
-        children = Supervisor([ACQUISITION, *[WORKER] * settings.workers], endpoint)
+        children = Supervisor(
+            [ACQUISITION, *[WORKER] * settings.workers, *[OPCUA] * bool(settings.plc.opcua)], endpoint
+        )
         opened.callback(children.stop)
 
-        log.info("started", version=version("tilegate"), pid=os.getpid(), source=settings.source.kind)
-        log.info("recipe_loaded", recipe=number, name=headers[number].name, recipe_version=recipe.version)
-        orders: dict[Role, Message] = {WORKER: load_order, ACQUISITION: OpenSource(source, headers[number])}
-        hub = Hub(settings, recipe, orders, ids, link, children, reporter := Reporter(line, [tcp]))
+        log.info("started", version=version("tilegate"), pid=os.getpid(), source=settings.source.kind, trial=line.trial)
+        reporter = Reporter(line, [tcp], settings.plc.rejects_in_a_row)
+        hub = Hub(settings, product, ids, link, children, reporter)
+        console = Console(hub, products.Changer(settings, hub))
+        if settings.plc.modbus:
+            from service.plc.modbus import ModbusAdapter
+
+            modbus = ModbusAdapter(settings.plc.modbus, Handshake(line, console, settings.pass_lifetime_s))
+            await modbus.listen()
+            opened.callback(modbus.close)
+            reporter.adapters.append(modbus)
+        if settings.publish:
+            reporter.adapters.append(opened.enter_context(contextlib.closing(Publisher(settings.publish.listen))))
+        await opened.enter_async_context(control.serving(settings.state_dir, console.handle))
         for stop in signal.SIGTERM, signal.SIGINT:
             signal.signal(stop, lambda *_: hub.stop())
+        gc.freeze()  # so that a full collection is short
         await hub.run()
-    log.info(
-        "stopped",
-        passed=line.passed,
-        rejected=line.rejected,
-        not_inspected=line.not_inspected,
-        **reporter.health.counters,
-    )
+    counts = {"passed": line.passed, "rejected": line.rejected, "not_inspected": line.not_inspected}
+    log.info("stopped", **counts, **reporter.health.counters)
 
 
 def _endpoint(private_folder: str) -> str:

@@ -26,10 +26,14 @@ class Dispatcher:
         self._idle: list[int] = []
         self._busy: dict[int, tuple[Job, float]] = {}
         self._usual_s = 0.0
+        self.resting: int | None = None  # a worker that is to get no job for now
 
     @property
     def workers(self) -> int:
         return len(self._idle) + len(self._busy)
+
+    def pids(self) -> list[int]:
+        return [*self._idle, *self._busy]
 
     def add_worker(self, worker: int) -> None:
         self._idle.append(worker)
@@ -50,8 +54,9 @@ class Dispatcher:
 
     def assign(self, now: float) -> list[tuple[int, Job]]:
         assigned = []
-        while self._idle and self._waiting:
-            worker, job = self._idle.pop(0), self._next()
+        while self._waiting and (worker := next((pid for pid in self._idle if pid != self.resting), 0)):
+            self._idle.remove(worker)
+            job = self._next()
             if now < job.due_at:
                 self._busy[worker] = job, now
                 assigned.append((worker, job))

@@ -1,5 +1,6 @@
 """The hub: one loop that takes parts from acquisition, gives their scans to workers, and releases verdicts."""
 
+import asyncio
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +10,19 @@ import structlog
 from acquisition.health import Trouble
 from config.errors import InputError
 from config.line import Line
+from config.rig import Rig
 from service.plc.state import Fault, State
+from service.plc.tracking import Match, Tracker
 from service.runtime import messages as say
 from service.runtime.dispatch import Dispatcher, Job
-from service.runtime.ledger import Ledger
+from service.runtime.ledger import NO_MATCH, Ledger
 from service.runtime.link import HubEnd
+from service.runtime.opcua_feed import OpcUaFeed
+from service.runtime.products import Product
 from service.runtime.reporter import Reporter
 from service.runtime.state_dir import PartIds
-from service.runtime.supervisor import ACQUISITION, WORKER, Loss, Role, Supervisor
-from service.verdict import Judgement, Reason, RecipeRef
+from service.runtime.supervisor import ACQUISITION, OPCUA, WORKER, Loss, Role, Supervisor
+from service.verdict import Judgement, Reason
 
 SILENCE_S = 0.5
 _TICK_S = 0.02
@@ -38,27 +43,81 @@ class _Acquisition:
 
 class Hub:
     def __init__(
-        self,
-        settings: Line,
-        recipe: RecipeRef,
-        orders: dict[Role, say.Message],
-        ids: PartIds,
-        link: HubEnd,
-        children: Supervisor,
-        reporter: Reporter,
+        self, settings: Line, product: Product, ids: PartIds, link: HubEnd, children: Supervisor, reporter: Reporter
     ) -> None:
-        self._settings, self._recipe, self._orders = settings, recipe, orders
-        self._ids, self._link, self._children, self._reporter = ids, link, children, reporter
+        self._settings, self._ids, self._link, self._children, self._reporter = settings, ids, link, children, reporter
         self._ledger = Ledger(settings.deadline_ms / 1000)
         self._dispatcher = Dispatcher(settings.queue_mb * 2**20)
+        self._opcua = OpcUaFeed(reporter.line, link)
+        reporter.adapters.append(self._opcua)
+        window = settings.plc.number_window_ms
+        self.tracker = Tracker((window[0] / 1000, window[1] / 1000)) if window else None
+        self.offline = False
+        self.product, self._camera_order = product, product.open
+        reporter.recipe_in_force(product.ref, product.open.recipe.name)
+        self._bound: dict[int, say.LoadRecipe] = {}  # the recipe of each part that is under the camera
+        self._replies: dict[Role, asyncio.Future[str]] = {}  # that a change of product waits for: a refusal, or ""
         self._acquisition: _Acquisition | None = None
+        self._rig = Rig()
         self._blind_because = ""
         self._announced = 0
-        self._warm = self._was_ready = self._stopping = False
+        self._warm = self._was_ready = self._stopping = self._resetting_camera = False
 
     def stop(self) -> None:
         """Parts that are being inspected still get their results. Any other is rejected."""
         self._stopping = True
+        self._reporter.stopping()
+
+    def trigger(self) -> None:
+        if self._acquisition and self._acquisition.started:
+            self._link.send(self._acquisition.pid, say.Trigger())
+
+    def can_change(self) -> bool:
+        return self._warm and self._dispatcher.workers > 0 and not self._stopping
+
+    async def warm(self, product: Product) -> None:
+        """One worker at a time, while the others inspect."""
+        try:
+            for pid in self._dispatcher.pids():
+                self._dispatcher.resting = pid
+                if pid in self._dispatcher.pids() and self._link.send(pid, product.load):
+                    await self._reply_from(WORKER)
+        finally:
+            self._dispatcher.resting = None
+
+    async def prepare_camera(self, product: Product) -> None:
+        """Only a recipe with camera settings of its own takes the line offline."""
+        if mismatch := self._rig.mismatch(product.open.recipe):
+            raise InputError(mismatch)
+        if product.open.source != self._camera_order.source:
+            while self._ledger.open_parts():
+                await asyncio.sleep(0.001)
+            self._reset_camera(product.open)
+            await self._reply_from(ACQUISITION)
+
+    def switch(self, product: Product) -> None:
+        if product.open.source != self._camera_order.source:
+            self._reset_camera(product.open)
+        if product is not self.product:
+            self._reporter.recipe_in_force(product.ref, product.open.recipe.name)
+        self.product, self._camera_order, self._resetting_camera = product, product.open, False
+
+    def _reset_camera(self, order: say.OpenSource) -> None:
+        self._camera_order, self._resetting_camera = order, True
+        self._children.retire(ACQUISITION)
+
+    async def _reply_from(self, role: Role) -> None:
+        self._replies[role] = reply = asyncio.get_running_loop().create_future()
+        try:
+            refusal = await asyncio.wait_for(reply, role.start_s)
+        except TimeoutError:
+            refusal = f"{role.name} did not get ready in {role.start_s} s"
+        if refusal:
+            raise InputError(refusal)
+
+    def _reply(self, role: Role, refusal: str) -> None:
+        if (reply := self._replies.pop(role, None)) and not reply.done():
+            reply.set_result(refusal)
 
     async def run(self) -> None:
         while self._turn():
@@ -75,27 +134,40 @@ class Hub:
         self._dispatch(now)
         for verdict in self._ledger.due(now := time.monotonic()):
             self._reporter.release(verdict, now)
-        if self._reporter.line.verdicts == self._settings.source.parts:
+        if self._reporter.line.verdicts == self._settings.source.parts and not self._stopping:
             self.stop()
         self._update_state()
         self._reporter.beat(now)
         return not self._stopping or len(self._ledger) > 0
 
     def _handle(self, pid: int, message: say.Message, pixels: Any, now: float) -> None:
-        is_worker = self._children.role_of(pid) is WORKER
+        role = self._children.role_of(pid)
+        if isinstance(message, say.Ready):
+            self._children.note_ready(pid, now)
         match message:
+            case say.Hello() if role is OPCUA and (opcua := self._settings.plc.opcua):
+                self._link.send(pid, say.ServeOpcUa(opcua, self._settings.state_dir, self._settings.pass_lifetime_s))
             case say.Hello():
-                self._link.send(pid, self._orders[WORKER if is_worker else ACQUISITION])
-            case say.Ready() if is_worker:
-                self._children.note_ready(pid, now)
+                self._link.send(pid, self.product.load if role is WORKER else self._camera_order)
+            case say.Ready() if role is WORKER:
                 self._dispatcher.add_worker(pid)
-            case say.Ready():
-                self._children.note_ready(pid, now)
-                self._acquisition = _Acquisition(pid)
+            case say.Ready() if role is OPCUA:
+                self._opcua.pid = pid
+                log.info("opcua_listening")
+            case say.Ready(rig):
+                self._acquisition, self._rig = _Acquisition(pid), rig or Rig()
+                self._blind_because = "" if self._resetting_camera else self._blind_because
+                self._reply(ACQUISITION, "")
+            case say.Loaded(error):
+                if pid == self._dispatcher.resting:
+                    self._reply(WORKER, error)
             case say.Failed(cause, settings_at_fault):
-                if settings_at_fault and not self._was_ready:
+                has_run = self._opcua.pid if role is OPCUA else self._was_ready or self._resetting_camera
+                if settings_at_fault and not has_run:
                     raise InputError(cause)
                 self._children.end(pid, cause, now)
+                if role is ACQUISITION:
+                    self._reply(ACQUISITION, cause)
             case say.Inspected(part, judgement):
                 self._dispatcher.finish(pid, now)
                 self._ledger.settle(part, judgement)
@@ -109,17 +181,27 @@ class Hub:
                 self._reporter.follow(health)
             case say.RowsLost(cause):
                 self._reporter.rows_lost(cause)
-            case say.Announced() if not self._stopping:
-                self._announced += 1
-                self._ledger.open(self._ids.take(), self._recipe)
+            case say.Announced(at) if not self._stopping:
+                self._open(self._ids.take(), at)
             case say.Scanned(last_row_at, shape, refusal) if self._ledger.open_parts():
                 part = self._ledger.open_parts()[0]
-                due_at = self._ledger.close(part, last_row_at)
-                order = say.Inspect(part, self._ledger.recipe(part).version, shape)
+                due_at, order = self._ledger.close(part, last_row_at), say.Inspect(part, self._bound.pop(part), shape)
                 if refusal:
                     self._ledger.settle(part, refusal)
-                elif not self._dispatcher.submit(Job(order, pixels, due_at)):
+                elif not self._ledger.is_settled(part) and not self._dispatcher.submit(Job(order, pixels, due_at)):
                     self._refuse(part, Reason.OVERLOAD, "the queue of scans is full")
+
+    def _open(self, part: int, at: float) -> None:
+        match = self.tracker.arrive(part, at) if self.tracker else Match(0)
+        self._announced += 1
+        self._ledger.open(part, self.product.ref, match.number)
+        self._bound[part] = self.product.load
+        if self.offline or self._resetting_camera:
+            self._refuse(part, Reason.NOT_READY, "the line was offline")
+        elif self.tracker and not match.number:
+            self._ledger.settle(part, NO_MATCH)
+        for earlier in match.doubtful:
+            self._ledger.withdraw_number(earlier)
 
     def _watch_children(self, now: float) -> None:
         camera = self._acquisition
@@ -140,6 +222,8 @@ class Hub:
 
     def _recover(self, loss: Loss, now: float) -> None:
         role, action = loss.role.name, "It is being replaced."
+        if loss.pid == self._dispatcher.resting:
+            self._reply(WORKER, f"a worker was lost while it loaded the recipe: {loss.cause}")
         log.error("process_lost", role=role, pid=loss.pid, cause=loss.cause, action=action, repeats=True)
         if loss.role is ACQUISITION:
             heard_at = self._acquisition.heard_at if self._acquisition else None
@@ -151,6 +235,7 @@ class Hub:
     def _abandon_open_parts(self, last_row_at: float, reason: Reason, detail: str) -> None:
         for part in self._ledger.open_parts():
             self._ledger.close(part, last_row_at)
+            del self._bound[part]
             self._refuse(part, reason, detail)
 
     def _dispatch(self, now: float) -> None:
@@ -167,8 +252,9 @@ class Hub:
         self._ledger.settle(part, Judgement.refused(reason, detail))
 
     def _update_state(self) -> None:
-        if self._stopping:
-            self._reporter.set_state(State.OFFLINE)
+        if self._stopping or self._resetting_camera:
+            cause = "the daemon is stopping" if self._stopping else "the camera is being set for another product"
+            self._reporter.set_state(State.OFFLINE, cause=cause)
         elif self._blind_because:
             self._reporter.set_state(State.ERROR, Fault.NO_ROWS, self._blind_because)
         elif fault := next((f for f in _RIG_FAULTS if f in self._reporter.health.troubles), None):
@@ -177,4 +263,5 @@ class Hub:
             self._reporter.set_state(State.ERROR, Fault.NO_WORKER, "no worker is running")
         elif self._acquisition and self._acquisition.heard_at:
             self._was_ready = True
-            self._reporter.set_state(State.READY)
+            cause = "this is a trial" if self._settings.trial else "the PLC asked for it" if self.offline else ""
+            self._reporter.set_state(State.OFFLINE if cause else State.READY, cause=cause)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from service.verdict import Judgement, Reason, RecipeRef, Verdict
 
 LEAVE_EARLY_S = 0.02  # so that a late reject has left by the deadline, and not just after
+NO_MATCH = Judgement.refused(Reason.NO_MATCH, "it has no sure match with a number from the PLC")
 
 
 @dataclass(slots=True)
 class _Entry:
     recipe: RecipeRef
+    plc_number: int
     last_row_at: float | None = None
     judgement: Judgement | None = None
 
@@ -23,15 +25,20 @@ class Ledger:
     def __len__(self) -> int:
         return len(self._entries)
 
-    def open(self, part: int, recipe: RecipeRef) -> None:
-        self._entries[part] = _Entry(recipe)
+    def open(self, part: int, recipe: RecipeRef, plc_number: int = 0) -> None:
+        self._entries[part] = _Entry(recipe, plc_number)
+
+    def withdraw_number(self, part: int) -> None:
+        """Its match has become doubtful. That overrides any judgement, unless the part has left."""
+        if entry := self._entries.get(part):
+            entry.plc_number, entry.judgement = 0, NO_MATCH
+
+    def is_settled(self, part: int) -> bool:
+        return self._entries[part].judgement is not None
 
     def open_parts(self) -> list[int]:
         """Those whose last row has not come, the oldest first."""
         return [part for part, entry in self._entries.items() if entry.last_row_at is None]
-
-    def recipe(self, part: int) -> RecipeRef:
-        return self._entries[part].recipe
 
     def close(self, part: int, last_row_at: float) -> float:
         """Start the clock of the oldest open part, and return when its judgement is due."""
@@ -61,7 +68,7 @@ class Ledger:
                 judgement = Judgement.refused(Reason.LATE, "there was no result by the deadline")
             if judgement is None:
                 break
-            verdicts.append(Verdict(part, entry.recipe, entry.last_row_at, judgement))
+            verdicts.append(Verdict(part, entry.recipe, entry.last_row_at, judgement, entry.plc_number))
         for verdict in verdicts:
             del self._entries[verdict.part]
         return verdicts

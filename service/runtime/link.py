@@ -1,5 +1,6 @@
 """The ZeroMQ channel between the hub and a child, both ends. A child is addressed by its process id."""
 
+import asyncio
 import contextlib
 import ctypes
 import os
@@ -45,6 +46,7 @@ class HubEnd:
 
     async def wait(self, seconds: float) -> None:
         """Until a message has come, or the time is up."""
+        await asyncio.sleep(0)  # the poll does not yield while messages keep coming
         await self._awaitable.poll(max(seconds * 1000, 1))
 
     def received(self) -> Iterator[tuple[int, Message, Any]]:
@@ -76,6 +78,9 @@ class ChildEnd:
     def send(self, message: Message, pixels: Any = None) -> None:
         """The pixels are not copied, so they must never change again."""
         self._socket.send_multipart(_frames(message, pixels), copy=False)
+
+    def waiting(self, seconds: float = 0) -> bool:
+        return bool(self._socket.poll(seconds * 1000))
 
     def receive(self) -> tuple[Message, Any]:
         return _unpack(self._socket.recv_multipart(copy=False))

@@ -3,15 +3,18 @@
 import functools
 import json
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import TypeAdapter
 
 from acquisition.health import Health
-from config.line import Source
+from config.line import OpcUa, Source
 from config.recipe import Header
-from service.verdict import Judgement
+from config.rig import Rig
+from service.plc.state import LineState
+from service.verdict import Judgement, Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +25,8 @@ class Hello:
 @dataclass(frozen=True, slots=True)
 class Ready:
     """A worker is warm, or acquisition has opened its source."""
+
+    rig: Rig | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +64,13 @@ class RowsLost:
 class Announced:
     """A part has come to the camera."""
 
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    """The PLC's sensor sees a part."""
+
 
 @dataclass(frozen=True, slots=True)
 class Scanned:
@@ -76,9 +88,27 @@ class LoadRecipe:
 
 
 @dataclass(frozen=True, slots=True)
+class Loaded:
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ServeOpcUa:
+    settings: OpcUa
+    state_dir: Path
+    pass_lifetime_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    line: LineState
+    verdict: Verdict | None
+
+
+@dataclass(frozen=True, slots=True)
 class Inspect:
     part: int
-    recipe_version: str
+    recipe: LoadRecipe
     shape: tuple[int, ...]
 
 
@@ -90,8 +120,9 @@ class Inspected:
 
 Message = (
     Hello | Ready | Failed
-    | OpenSource | StartSource | Progress | RowsLost | Announced | Scanned
-    | LoadRecipe | Inspect | Inspected
+    | OpenSource | StartSource | Progress | RowsLost | Announced | Scanned | Trigger
+    | LoadRecipe | Loaded | Inspect | Inspected
+    | ServeOpcUa | Status
 )  # fmt: skip
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}
 
@@ -101,10 +132,14 @@ def _adapter(name: str) -> TypeAdapter[Any]:
     return TypeAdapter(_KINDS[name])
 
 
+def _plain(value: Any) -> Any:
+    return value.value if isinstance(value, Enum) else str(value)
+
+
 def encode(message: Message) -> bytes:
     """Through json, which unlike pydantic's own encoder carries NaN, and file names that are not UTF-8."""
     name = type(message).__name__
-    return json.dumps([name, _adapter(name).dump_python(message)], default=str).encode()
+    return json.dumps([name, _adapter(name).dump_python(message)], default=_plain).encode()
 
 
 def decode(data: bytes) -> Message:

@@ -29,6 +29,7 @@ class Role:
 
 ACQUISITION = Role("acquisition", "service.runtime.acquirer", 60)
 WORKER = Role("worker", "service.runtime.worker", 300)
+OPCUA = Role("opcua", "service.runtime.opcua_process", 60)
 
 
 @dataclass(slots=True)
@@ -71,6 +72,13 @@ class Supervisor:
             slot.failures = 0 if now - slot.ready_at > _STEADY_S else slot.failures + 1
             slot.start_at = now + min(_FIRST_WAIT_S * (2 ** min(slot.failures, 10) - 1), _LONGEST_WAIT_S)
             slot.process, slot.ready_at = None, math.inf
+
+    def retire(self, role: Role) -> None:
+        """Ask a child to leave, so that it lets go of what it holds. It is lost and replaced as any other."""
+        for slot in self._slots:
+            if slot.role is role and slot.process:
+                slot.process.terminate()
+                slot.failures = -1
 
     def tend(self, now: float, replace: bool) -> list[Loss]:
         self._killed = [process for process in self._killed if process.poll() is None]

@@ -1,28 +1,39 @@
 """A worker process: inspects one scan at a time."""
 
+import functools
 import gc
 from dataclasses import replace
 
 import numpy as np
 
+from config.errors import InputError
 from config.recipe import RecipeFiles
 from service.inspection.inspect import inspect
 from service.inspection.recipe import Recipe, load_recipe
 from service.runtime.link import ChildEnd, run_child
-from service.runtime.messages import Inspect, Inspected, LoadRecipe, Ready
+from service.runtime.messages import Inspect, Inspected, Loaded, LoadRecipe, Ready
+
+
+@functools.lru_cache(4)
+def _recipe(order: LoadRecipe) -> Recipe:
+    """A job names its recipe, so one that was not warmed costs time and never a wrong verdict."""
+    return load_recipe(replace(RecipeFiles.read(order.folder), folder=order.original))
 
 
 def main(link: ChildEnd) -> None:
-    recipes: dict[str, Recipe] = {}
+    _recipe(link.receive()[0])
+    gc.freeze()  # or a full collection walks all of Numba while a part waits
+    link.send(Ready())
     while True:
         match link.receive():
-            case LoadRecipe(folder, original), _:
-                recipe = load_recipe(replace(RecipeFiles.read(folder), folder=original))
-                recipes[recipe.version] = recipe
-                gc.freeze()  # or a full collection walks all of Numba while a part waits
-                link.send(Ready())
-            case Inspect(part, version, shape), pixels:
-                link.send(Inspected(part, inspect(np.frombuffer(pixels, np.uint8).reshape(shape), recipes[version])))
+            case LoadRecipe() as order, _:
+                try:
+                    _recipe(order)
+                    link.send(Loaded())
+                except InputError as error:
+                    link.send(Loaded(str(error)))
+            case Inspect(part, order, shape), pixels:
+                link.send(Inspected(part, inspect(np.frombuffer(pixels, np.uint8).reshape(shape), _recipe(order))))
                 del pixels
 
 

@@ -1,6 +1,7 @@
 """Plays the line-scan camera behind producer.c, faults and all."""
 
 import contextlib
+import select
 import socket
 import struct
 import subprocess
@@ -17,7 +18,16 @@ FORMATS |= {"Mono10": 0x01100003, "Mono12": 0x01100005, "Mono16": 0x01100007, "M
 FORMATS |= {"Mono12p": 0x010C0047, "Mono10Packed": 0x010C0004, "Mono12Packed": 0x010C0006}
 FORMATS |= {"BayerGR8": 0x01080008, "BayerRG8": 0x01080009, "BayerGB8": 0x0108000A, "BayerBG8": 0x0108000B}
 FORMATS |= {"BayerRG12": 0x01100011}
-_REGISTERS = "Width", "Height", "PixelFormat", "Acquiring", "TLParamsLocked", "AcquisitionMode", "TriggerMode"
+_REGISTERS = (
+    "Width",
+    "Height",
+    "PixelFormat",
+    "Acquiring",
+    "TLParamsLocked",
+    "AcquisitionMode",
+    "TriggerMode",
+    "Triggered",
+)
 
 
 def build_producer(folder):
@@ -67,6 +77,7 @@ def _features():
     yield _choice("TriggerMode", {"Off": 0, "On": 1})
     for name, value in ("AcquisitionStart", 1), ("AcquisitionStop", 0):
         yield _xml("Command", name, pValue="AcquiringRegister", CommandValue=value)
+    yield _xml("Command", "TriggerSoftware", pValue="TriggeredRegister", CommandValue=1)
     variables = "".join(f'<pVariable Name="{name[0]}">{name}Register</pVariable>' for name in _REGISTERS[:3])
     room = "(W * ((P &gt;&gt; 16) &amp; 255) / 8 + 32) * H + 8"  # for padding and the chunk too
     yield _xml("IntSwissKnife", "PayloadSize", raw=variables, Formula=room)
@@ -107,6 +118,12 @@ class Camera:
         if self._cable:
             self._cable.close()
         self._cable = None
+
+    def newest(self):
+        """It has been opened several times, and is streaming: the next frame is for the last who opened it."""
+        while select.select([self._socket], [], [], 0)[0]:
+            self.reopened()
+            self._cable, _ = self._socket.accept()
 
     def close(self):
         self.unplug()

@@ -57,6 +57,7 @@ def test_another_encoding_is_named(read, encoding):
         ("127.0.0.1:5020", "5020", "plc.tcp.listen: must be an address and a port"),
         ("1 = ", "0 = ", "recipes.0: input should be greater than or equal to 1"),
         ('"recipes/oak"', r'"recipes\desert-oak"', "write paths with /"),
+        ("[plc.tcp]", "[plc.opcua]", "plc.opcua: needs either a password_file"),
         ('state_dir = "state"', "workers = 0", "workers: input should be greater than or equal to 1, not 0"),
         ("[source]", "[source", "is not valid TOML"),
     ],

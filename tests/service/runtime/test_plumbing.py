@@ -16,7 +16,7 @@ from tests.waiting import wait_until
 
 
 def job(part, due_at=1.0, size=10):
-    return Job(messages.Inspect(part, "v", (size,)), bytes(size), due_at)
+    return Job(messages.Inspect(part, None, (size,)), bytes(size), due_at)
 
 
 def test_records_are_as_the_manual_shows_them():

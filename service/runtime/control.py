@@ -1,0 +1,63 @@
+"""Commands to a running daemon, both ends: a line of JSON each way, on a private socket in state_dir."""
+
+import asyncio
+import contextlib
+import json
+import os
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from config.errors import InputError
+
+_NAME = "control"
+_REQUEST_S = 5
+
+Handler = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
+
+
+@contextlib.contextmanager
+def _address(state_dir: Path) -> Iterator[str]:
+    """By way of an open folder, since a socket's path ends at 107 bytes."""
+    folder = os.open(state_dir, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{folder}/{_NAME}"
+    finally:
+        os.close(folder)
+
+
+@contextlib.asynccontextmanager
+async def serving(state_dir: Path, handle: Handler) -> AsyncIterator[None]:
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with (
+            contextlib.closing(writer),
+            contextlib.suppress(OSError, ValueError, LookupError, TypeError, asyncio.CancelledError),
+        ):
+            request = json.loads(await asyncio.wait_for(reader.readline(), _REQUEST_S))
+            writer.write(json.dumps(await handle(request)).encode() + b"\n")
+
+    (state_dir / _NAME).unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    with _address(state_dir) as address:
+        listener.bind(address)
+    (state_dir / _NAME).chmod(0o600)
+    server = await asyncio.start_unix_server(serve, sock=listener)
+    try:
+        yield
+    finally:
+        server.close()
+        (state_dir / _NAME).unlink(missing_ok=True)
+
+
+def ask(state_dir: Path, **request: Any) -> dict[str, Any]:
+    try:
+        with _address(state_dir) as address, socket.socket(socket.AF_UNIX) as link:
+            link.connect(address)
+            link.sendall(json.dumps(request).encode() + b"\n")
+            with link.makefile("rb") as stream:
+                return json.loads(stream.readline())
+    except PermissionError:
+        raise InputError(f"{state_dir}: only the daemon's user or root may give it commands") from None
+    except (OSError, ValueError):
+        raise InputError(f"no daemon answers on {state_dir}; start it with tilegate run") from None

@@ -1,0 +1,23 @@
+"""The hub's side of the OPC UA process."""
+
+from service.plc.state import LineState
+from service.runtime.link import HubEnd
+from service.runtime.messages import Status
+from service.verdict import Verdict
+
+
+class OpcUaFeed:
+    """What a slow process cannot take is dropped: it shows only the latest."""
+
+    def __init__(self, line: LineState, link: HubEnd) -> None:
+        self._line, self._link = line, link
+        self.pid: int | None = None
+        self._unsent: Verdict | None = None
+
+    def publish(self, verdict: Verdict, now: float) -> None:
+        self._unsent = verdict
+        self.beat(now)
+
+    def beat(self, now: float) -> None:
+        if self.pid and self._link.send(self.pid, Status(self._line, self._unsent)):
+            self._unsent = None
