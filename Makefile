@@ -20,6 +20,7 @@ bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.speed $(YARDSTICK)
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.camera rate cable
+	$(BIN)/python -m benchmarks.plc crowd modbus socket
 
 # DATA holds the public image sets that docs/performance.md names.
 accuracy: $(VENV)/installed-dev

@@ -59,14 +59,14 @@ def _clip_detail(level: Any, background: Any, mask: Any, gain: float, out: Any) 
             x = min(step, width - LANES)
             at = y * width + x
             detail = floats(load(level, at) - load(background, at)) * gain
-            clipped = ints(least(most(detail, -DETAIL_LIMIT), DETAIL_LIMIT)) * least(load(mask, at), 1)
+            clipped = ints(least(most(detail, -DETAIL_LIMIT), DETAIL_LIMIT) * floats(load(mask, at)) * (1 / 255))
             store(out, (y + MARGIN) * out.shape[1] + x + MARGIN, clipped)
 
 
 def clip_detail(level: np.ndarray, background: np.ndarray, mask: np.ndarray, spread: float) -> np.ndarray:
     """For `pool_lines`: the detail in units of its spread, clipped so that one strong speck cannot pass for a line.
 
-    level, background: uint16, at least 16 wide. Where the mask is 0 there is no detail.
+    level, background: uint16, at least 16 wide. The mask weighs it, from 0 to 255.
     """
     if not level.shape == background.shape == mask.shape or level.shape[1] < LANES:
         raise ValueError(f"cannot take the detail of {level.shape} pixels with a mask of {mask.shape}")

@@ -93,4 +93,5 @@ class Check(ABC):
 
     def warm(self) -> None:
         """Compile or load every kernel that `score` can call."""
-        self.score(Part(np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8)))
+        pixels = np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8)
+        self.score(Part(pixels, inside=np.full(pixels.shape[:2], 255, np.uint8)))

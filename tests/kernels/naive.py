@@ -156,3 +156,20 @@ def lines(detail, gains, cell, steps, ends, steep):
 def flat_field(raw, dark, gain):
     rows = np.arange(len(raw)) % len(gain)
     return np.floor((raw - dark[rows].astype(float)) * gain[rows] + 0.5).clip(0, 255)
+
+
+def fade_out(plane, mask, reach):
+    out = plane.astype(int)
+    for y, x in np.argwhere(mask == 0):
+        near = [
+            (step, plane[y + dy * step, x + dx * step])
+            for step in range(1, reach + 1)
+            for dy, dx in ((0, -1), (0, 1), (-1, 0), (1, 0))
+            if 0 <= y + dy * step < len(mask)
+            and 0 <= x + dx * step < mask.shape[1]
+            and mask[y + dy * step, x + dx * step]
+        ]
+        if near:
+            step, edge = near[0]
+            out[y, x] += (int(edge) - out[y, x]) * (reach + 1 - step) // reach
+    return out

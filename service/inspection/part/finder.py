@@ -12,6 +12,7 @@ from service.inspection.part.outline import fit_outline
 from service.inspection.part.part import Part, without_rim
 
 SMALLEST_PX = 32
+_SURROUND_PX = 12  # of belt, kept so that filters meet the edge of a straight part as they do that of a skewed one
 
 
 class OnBelt(Table):
@@ -45,7 +46,10 @@ def find_part(scan: np.ndarray, header: Header, settings: OnBelt | FillsFrame) -
     x, y, across, along = cv2.boundingRect(contour)
     if min(across, along) < SMALLEST_PX:
         raise NotWhole("no part was found on the belt")
-    pixels, inside = scan[y : y + along, x : x + across], np.zeros((along, across), np.uint8)
+    right, bottom = x + across + _SURROUND_PX, y + along + _SURROUND_PX
+    x, y = max(x - _SURROUND_PX, 0), max(y - _SURROUND_PX, 0)
+    pixels = scan[y:bottom, x:right]
+    inside = np.zeros(pixels.shape[:2], np.uint8)
     cv2.fillPoly(inside, [contour], [255], offset=(-x, -y))
     outline = fit_outline(contour, np.array(header.scale), scan)
     if header.product != "slate":

@@ -51,7 +51,7 @@ class Part:
     def mask(self, rim_px: int) -> np.ndarray:
         """Nonzero for the pixels more than `rim_px` from the belt."""
         if self.inside is None:
-            return np.ones(self.pixels.shape[:2], np.uint8)
+            return np.full(self.pixels.shape[:2], 255, np.uint8)
         return without_rim(self.inside, rim_px)
 
 

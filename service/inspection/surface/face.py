@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from kernels.fade import fade_out
 from service.inspection.part.part import Part
 
 Residue = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -17,6 +18,7 @@ _LEAST_SIDE = 16 * CELL
 _BLACK = 16  # grey levels added before the logarithm, so that the noise of dark pixels does not explode
 _LOG = np.rint(LOG_UNIT * np.log1p(np.arange(256) / _BLACK)).astype(np.uint16)
 _FILL_STEP = 8
+_TAPER_PX = 15
 MIDDLE = 2**15  # stands for no difference, in a plane that is a difference of logarithms
 
 
@@ -27,6 +29,7 @@ class Face:
     light: np.ndarray
     colours: list[np.ndarray]  # red and blue against green, at half the size; none for a grey recipe
     mask: np.ndarray  # uint8, nonzero where a pixel counts
+    taper: np.ndarray  # uint8: 255 there, and falling smoothly past a part's edge, where a step would pass for a line
 
 
 def to_log(pixels: np.ndarray) -> np.ndarray:
@@ -52,7 +55,10 @@ def face_of(part: Part, rim_px: int, in_colour: bool, residue: Residue | None) -
         red, green, blue = map(to_log, cv2.split(half) if half.ndim == 3 else [half] * 3)
         small = np.ascontiguousarray(mask[: 2 * height : 2, : 2 * width : 2])
         colours = [extended(plane + (MIDDLE - green), small, 2) for plane in (red, blue)]
-    return Face(light, colours, cv2.copyMakeBorder(mask, 0, below, 0, beside, cv2.BORDER_CONSTANT))
+    taper = mask = cv2.copyMakeBorder(mask, 0, below, 0, beside, cv2.BORDER_CONSTANT)
+    if part.inside is not None:
+        taper = cv2.max(mask, cv2.convertScaleAbs(cv2.blur(mask, (_TAPER_PX, _TAPER_PX)), alpha=2.2))
+    return Face(light, colours, mask, taper)
 
 
 def _carried_on(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -67,4 +73,6 @@ def _carried_on(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
         finer = pyramid.pop()
         spread = cv2.scaleAdd(cv2.resize(spread, finer.shape[1::-1]), 0.03, finer)
     mean = (spread[..., 0] / np.maximum(spread[..., 1], 1e-20)).astype(np.uint16)
-    return cv2.copyTo(pixels, mask, cv2.resize(mean, (width, height)))
+    filled = cv2.copyTo(pixels, mask, cv2.resize(mean, (width, height)))
+    fade_out(filled, mask)
+    return filled

@@ -82,7 +82,7 @@ def features_of(face: Face) -> Features:
     def add(ratios: list[np.ndarray], plain: Sequence[np.ndarray] = ()) -> None:
         planes.extend([*(cv2.log(ratio + 1) for ratio in ratios), *plain])
 
-    level, colours, mask = face.light, face.colours, face.mask
+    level, colours, mask = face.light, face.colours, face.taper
     for depth in range(LEVELS):
         background = _background(level)
         rows, columns, picked = _runs(places, level.shape)
