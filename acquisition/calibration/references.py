@@ -8,12 +8,16 @@ from config.errors import InputError
 _MOST_GAIN = 5  # times the usual: a column beyond the lamp's reach is left dark, and not made into noise
 
 
+def check_dark(rows: np.ndarray) -> None:
+    if np.median(rows) > 0.15 * np.iinfo(rows.dtype).max:
+        raise InputError("the dark reference is not dark; cover the lens, and calibrate again")
+
+
 def from_references(pixel_format: str, mosaic: bool, dark_rows: np.ndarray, white_rows: np.ndarray) -> Calibration:
     """Rows are unpacked values, uint8 or uint16."""
     full, period = np.iinfo(white_rows.dtype).max, 1 + mosaic
     dark, white = (_usual(rows.reshape(-1, period, *rows.shape[1:])) for rows in (dark_rows, white_rows))
-    if np.median(dark) > 0.15 * full:
-        raise InputError("the dark reference is not dark; cover the lens, and calibrate again")
+    check_dark(dark_rows)
     if (clipped := np.mean(white_rows >= 0.995 * full)) > 0.002:
         raise InputError(f"{clipped:.1%} of the white reference is clipped; lower the exposure, and calibrate again")
     if (span := np.median(white - dark)) < 0.2 * full:

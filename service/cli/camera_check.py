@@ -29,10 +29,10 @@ def check(config: Path, seconds: float | None) -> None:
             "Calibrated." if settings.calibration and settings.calibration.exists() else "Not calibrated.", flush=True
         )
         with contextlib.suppress(KeyboardInterrupt):
-            _watch(source, time.monotonic() + (math.inf if seconds is None else seconds))
+            _watch(source, math.inf if seconds is None else seconds)
 
 
-def _watch(source: CameraSource, until: float) -> None:
+def _watch(source: CameraSource, seconds: float) -> None:
     samples: list[np.ndarray] = []
     copy_out = source.frames.copy_out
 
@@ -43,6 +43,7 @@ def _watch(source: CameraSource, until: float) -> None:
 
     source.frames.copy_out, scanner, sensor = sampling, Scanner(source), False
     source.start(0)
+    until = time.monotonic() + seconds
     while (began := time.monotonic()) < until:
         count = edges = 0
         samples.clear()

@@ -13,7 +13,7 @@ import numpy as np
 import tomlkit
 
 from acquisition.assembler import Scan
-from acquisition.calibration.references import from_references
+from acquisition.calibration.references import check_dark, from_references
 from acquisition.calibration.store import read_calibration
 from acquisition.calibration.target import measure_target
 from acquisition.camera.device import load_producer
@@ -92,6 +92,7 @@ def calibrate(config: Path, square_mm: float | None) -> None:
         assert settings.calibration is not None
         before = read_calibration(settings.calibration)
         _, dark = _reference(settings, "Cover the lens")
+        check_dark(dark)
         strip = ", leaving the white strip in view" if settings.white_strip else ""
         stream, white = _reference(settings, f"Uncover it, and lay the white reference across the whole view{strip}")
         calibration = from_references(stream.format.name, bool(stream.format.bayer), dark, white)
@@ -124,4 +125,6 @@ def grab(config: Path, parts: int, out: Path) -> None:
         for write in writes:
             write.result()
         (out / RIG_FILE).write_text(tomlkit.dumps(rig.model_dump(mode="json", exclude_none=True)))
+    if rig.mm_per_px is None:
+        print("The camera's scale is not calibrated, so sizes will be in pixels.")
     print(f"Saved {parts} scans. Teach from them with: tilegate train {out} --product tile|slate --out RECIPE")

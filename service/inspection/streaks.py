@@ -21,9 +21,11 @@ def find_streaks(scan: np.ndarray, part: Part, defects: list[Defect]) -> tuple[S
 
 def _on_the_belt(scan: np.ndarray, part: Part, left: int, right: int) -> bool:
     """Whether these columns also stand out before and after the part."""
-    top, reach = part.origin[1], right - left + 16
+    if part.outline is None:
+        return False
+    part_rows, reach = part.outline.points_px[:, 1], right - left + 16
     start = max(left - reach, 0)
-    rows = np.r_[: max(top - _CLEAR_OF_PART_PX, 0), top + len(part.pixels) + _CLEAR_OF_PART_PX : len(scan)]
+    rows = np.r_[: max(part_rows.min() - _CLEAR_OF_PART_PX, 0), part_rows.max() + _CLEAR_OF_PART_PX : len(scan)]
     if len(rows) < 8:
         return False
     profile = scan[rows, start : right + reach].reshape(len(rows), -1, *scan.shape[2:] or (1,)).mean((0, 2))

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from service.plc.state import Selection
+from service.runtime.changer import Changer
 from service.runtime.hub import Hub
-from service.runtime.products import Changer
 
 
 class Console:
@@ -33,4 +33,4 @@ class Console:
 
     async def handle(self, request: dict[str, Any]) -> dict[str, Any]:
         outcome, cause = await self._changer.select(int(request["select"]), by="command")
-        return {"code": outcome.value, "cause": cause, "version": self._hub.product.ref.version}
+        return {"code": outcome.value, "cause": cause, "version": self._hub.stage.product.ref.version}

@@ -17,6 +17,7 @@ from service.plc.publisher import Publisher
 from service.plc.state import LineState
 from service.plc.tcp import TcpAdapter
 from service.runtime import control, products
+from service.runtime.changer import Changer
 from service.runtime.console import Console
 from service.runtime.hub import Hub
 from service.runtime.link import HubEnd
@@ -54,7 +55,7 @@ async def _serve(settings: Line) -> None:
         log.info("started", version=version("tilegate"), pid=os.getpid(), source=settings.source.kind, trial=line.trial)
         reporter = Reporter(line, [tcp], settings.plc.rejects_in_a_row)
         hub = Hub(settings, product, ids, link, children, reporter)
-        console = Console(hub, products.Changer(settings, hub))
+        console = Console(hub, Changer(settings, hub.stage))
         if settings.plc.modbus:
             from service.plc.modbus import ModbusAdapter
 

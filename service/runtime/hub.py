@@ -1,6 +1,5 @@
 """The hub: one loop that takes parts from acquisition, gives their scans to workers, and releases verdicts."""
 
-import asyncio
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -20,8 +19,9 @@ from service.runtime.link import HubEnd
 from service.runtime.opcua_feed import OpcUaFeed
 from service.runtime.products import Product
 from service.runtime.reporter import Reporter
+from service.runtime.stage import Stage
 from service.runtime.state_dir import PartIds
-from service.runtime.supervisor import ACQUISITION, OPCUA, WORKER, Loss, Role, Supervisor
+from service.runtime.supervisor import ACQUISITION, OPCUA, WORKER, Loss, Supervisor
 from service.verdict import Judgement, Reason
 
 SILENCE_S = 0.5
@@ -53,15 +53,12 @@ class Hub:
         window = settings.plc.number_window_ms
         self.tracker = Tracker((window[0] / 1000, window[1] / 1000)) if window else None
         self.offline = False
-        self.product, self._camera_order = product, product.open
-        reporter.recipe_in_force(product.ref, product.open.recipe.name)
+        self.stage = Stage(product, link, children, self._dispatcher, self._ledger, reporter)
         self._bound: dict[int, say.LoadRecipe] = {}  # the recipe of each part that is under the camera
-        self._replies: dict[Role, asyncio.Future[str]] = {}  # that a change of product waits for: a refusal, or ""
         self._acquisition: _Acquisition | None = None
-        self._rig = Rig()
         self._blind_because = ""
         self._announced = 0
-        self._warm = self._was_ready = self._stopping = self._resetting_camera = False
+        self._warm = self._was_ready = self._stopping = False
 
     def stop(self) -> None:
         """Parts that are being inspected still get their results. Any other is rejected."""
@@ -71,53 +68,6 @@ class Hub:
     def trigger(self) -> None:
         if self._acquisition and self._acquisition.started:
             self._link.send(self._acquisition.pid, say.Trigger())
-
-    def can_change(self) -> bool:
-        return self._warm and self._dispatcher.workers > 0 and not self._stopping
-
-    async def warm(self, product: Product) -> None:
-        """One worker at a time, while the others inspect."""
-        try:
-            for pid in self._dispatcher.pids():
-                self._dispatcher.resting = pid
-                if pid in self._dispatcher.pids() and self._link.send(pid, product.load):
-                    await self._reply_from(WORKER)
-        finally:
-            self._dispatcher.resting = None
-
-    async def prepare_camera(self, product: Product) -> None:
-        """Only a recipe with camera settings of its own takes the line offline."""
-        if mismatch := self._rig.mismatch(product.open.recipe):
-            raise InputError(mismatch)
-        if product.open.source != self._camera_order.source:
-            while self._ledger.open_parts():
-                await asyncio.sleep(0.001)
-            self._reset_camera(product.open)
-            await self._reply_from(ACQUISITION)
-
-    def switch(self, product: Product) -> None:
-        if product.open.source != self._camera_order.source:
-            self._reset_camera(product.open)
-        if product is not self.product:
-            self._reporter.recipe_in_force(product.ref, product.open.recipe.name)
-        self.product, self._camera_order, self._resetting_camera = product, product.open, False
-
-    def _reset_camera(self, order: say.OpenSource) -> None:
-        self._camera_order, self._resetting_camera = order, True
-        self._children.retire(ACQUISITION)
-
-    async def _reply_from(self, role: Role) -> None:
-        self._replies[role] = reply = asyncio.get_running_loop().create_future()
-        try:
-            refusal = await asyncio.wait_for(reply, role.start_s)
-        except TimeoutError:
-            refusal = f"{role.name} did not get ready in {role.start_s} s"
-        if refusal:
-            raise InputError(refusal)
-
-    def _reply(self, role: Role, refusal: str) -> None:
-        if (reply := self._replies.pop(role, None)) and not reply.done():
-            reply.set_result(refusal)
 
     async def run(self) -> None:
         while self._turn():
@@ -148,26 +98,26 @@ class Hub:
             case say.Hello() if role is OPCUA and (opcua := self._settings.plc.opcua):
                 self._link.send(pid, say.ServeOpcUa(opcua, self._settings.state_dir, self._settings.pass_lifetime_s))
             case say.Hello():
-                self._link.send(pid, self.product.load if role is WORKER else self._camera_order)
+                self._link.send(pid, self.stage.product.load if role is WORKER else self.stage.camera_order)
             case say.Ready() if role is WORKER:
                 self._dispatcher.add_worker(pid)
-            case say.Ready() if role is OPCUA:
+            case say.Ready() if role is OPCUA and (opcua := self._settings.plc.opcua):
                 self._opcua.pid = pid
-                log.info("opcua_listening")
+                log.info("opcua_listening", address=str(opcua.listen))
             case say.Ready(rig):
-                self._acquisition, self._rig = _Acquisition(pid), rig or Rig()
-                self._blind_because = "" if self._resetting_camera else self._blind_because
-                self._reply(ACQUISITION, "")
+                self._acquisition, self.stage.rig = _Acquisition(pid), rig or Rig()
+                self._blind_because = "" if self.stage.resetting_camera else self._blind_because
+                self.stage.reply(ACQUISITION, "")
             case say.Loaded(error):
                 if pid == self._dispatcher.resting:
-                    self._reply(WORKER, error)
+                    self.stage.reply(WORKER, error)
             case say.Failed(cause, settings_at_fault):
-                has_run = self._opcua.pid if role is OPCUA else self._was_ready or self._resetting_camera
+                has_run = self._opcua.pid if role is OPCUA else self._was_ready or self.stage.resetting_camera
                 if settings_at_fault and not has_run:
                     raise InputError(cause)
                 self._children.end(pid, cause, now)
                 if role is ACQUISITION:
-                    self._reply(ACQUISITION, cause)
+                    self.stage.reply(ACQUISITION, cause)
             case say.Inspected(part, judgement):
                 self._dispatcher.finish(pid, now)
                 self._ledger.settle(part, judgement)
@@ -194,9 +144,9 @@ class Hub:
     def _open(self, part: int, at: float) -> None:
         match = self.tracker.arrive(part, at) if self.tracker else Match(0)
         self._announced += 1
-        self._ledger.open(part, self.product.ref, match.number)
-        self._bound[part] = self.product.load
-        if self.offline or self._resetting_camera:
+        self._ledger.open(part, self.stage.product.ref, match.number)
+        self._bound[part] = self.stage.product.load
+        if self.offline or self.stage.resetting_camera:
             self._refuse(part, Reason.NOT_READY, "the line was offline")
         elif self.tracker and not match.number:
             self._ledger.settle(part, NO_MATCH)
@@ -214,7 +164,8 @@ class Hub:
         if self._stopping:
             self._abandon_open_parts(now, Reason.NOT_READY, "the daemon was stopped")
 
-        if not self._warm and self._dispatcher.workers == self._settings.workers:
+        listening = self._opcua.pid or not self._settings.plc.opcua
+        if not self._warm and listening and self._dispatcher.workers == self._settings.workers:
             self._warm = True
             self._reporter.warm()
         if self._warm and (camera := self._acquisition) and not camera.started:
@@ -223,7 +174,7 @@ class Hub:
     def _recover(self, loss: Loss, now: float) -> None:
         role, action = loss.role.name, "It is being replaced."
         if loss.pid == self._dispatcher.resting:
-            self._reply(WORKER, f"a worker was lost while it loaded the recipe: {loss.cause}")
+            self.stage.reply(WORKER, f"a worker was lost while it loaded the recipe: {loss.cause}")
         log.error("process_lost", role=role, pid=loss.pid, cause=loss.cause, action=action, repeats=True)
         if loss.role is ACQUISITION:
             heard_at = self._acquisition.heard_at if self._acquisition else None
@@ -252,7 +203,8 @@ class Hub:
         self._ledger.settle(part, Judgement.refused(reason, detail))
 
     def _update_state(self) -> None:
-        if self._stopping or self._resetting_camera:
+        self.stage.can_change = self._warm and self._dispatcher.workers > 0 and not self._stopping
+        if self._stopping or self.stage.resetting_camera:
             cause = "the daemon is stopping" if self._stopping else "the camera is being set for another product"
             self._reporter.set_state(State.OFFLINE, cause=cause)
         elif self._blind_because:

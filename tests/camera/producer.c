@@ -84,14 +84,15 @@ static void *pump(void *unused) {
         if (buffer && !take(buffer->base, kept)) break;
         for (size_t left = frame.bytes - kept, step; left; left -= step)
             take(waste, step = left < sizeof waste ? left : sizeof waste);
+        dropped += !buffer;
+        /* First, since a consumer that has the frame may close the cable at once. */
+        send(cable, buffer ? "1" : "0", 1, MSG_NOSIGNAL);
         if (buffer) {
             frame.incomplete |= kept < frame.bytes;
             frame.bytes = kept;
             buffer->frame = frame;
             push(&output, buffer);
         }
-        dropped += !buffer;
-        send(cable, buffer ? "1" : "0", 1, MSG_NOSIGNAL);
     }
     plugged = 0;
     return NULL;
@@ -201,12 +202,12 @@ int GCRegisterEvent(void *source, int32_t kind, void **h) { *h = STREAM; return 
 int IFOpenDevice(void *parent, const char *id, int32_t flags, void **h) {
     struct sockaddr_un address = {AF_UNIX};
     strncpy(address.sun_path, in_folder("cable"), sizeof address.sun_path - 1);
-    cable = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connect(cable, (struct sockaddr *)&address, sizeof address)) return close(cable), IO_ERROR;
     int file = open(in_folder("registers"), O_RDWR);
     registers = mmap(NULL, 4 * REGISTER_COUNT, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
-    registers[ACQUIRING] = 0;
+    registers[ACQUIRING] = 0; /* before camera.py can see the connection */
+    cable = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connect(cable, (struct sockaddr *)&address, sizeof address)) return close(cable), IO_ERROR;
     plugged = 1;
     pthread_create(&pump_thread, NULL, pump, NULL);
     *h = DEVICE;

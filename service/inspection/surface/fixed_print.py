@@ -151,9 +151,8 @@ def _learn_print(shown: list[tuple[Part, int]]) -> tuple[np.ndarray, float]:
         misses += np.abs(miss - cv2.blur(miss, (13, 13)))
     misses = cv2.blur(misses / np.maximum(count, 1), (5, 5))
     usual = float(np.median(misses[count > 0])) + 0.1
-    trust = np.minimum(1.5 * usual / np.maximum(misses, 1e-3), 1) * cv2.erode(
-        (count > 0).astype(np.uint8), np.ones((3, 3), np.uint8)
-    )
+    known = cv2.erode(np.asarray(count > 0, np.uint8), np.ones((3, 3), np.uint8))
+    trust = np.minimum(1.5 * usual / np.maximum(misses, 1e-3), 1) * known
     smooth = cv2.GaussianBlur(mean, (0, 0), 1)
     pattern = np.abs(smooth - cv2.blur(smooth, (25, 25)))[count == len(shown)].mean()
     return (np.array([mean, 255 * trust]) + 0.5).astype(np.uint8), float(2 * usual / max(pattern, 1e-3))
