@@ -160,6 +160,11 @@ def eject(protocol, folder, parts):
     print(f"\n{protocol.__name__}: {parts} parts, {len(faults)} faults, {plc.changes} product changes (simulated)")
     print(f"bad or uninspected past the ejector: {len(escaped)}; torn reads: {plc.torn};", end=" ")
     print(f"good parts clear of a fault without their own verdict: {len(missed)} of {len(clear)}")
+    if missed:
+        print(
+            f"They were {missed}; the daemon did not inspect",
+            [(r.part, r.code) for r in daemon.plc.results if r.code >= 50],
+        )
 
 
 def misbehave(kind, port):
