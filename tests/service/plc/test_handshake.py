@@ -71,6 +71,16 @@ def test_a_number_binds_once_and_a_part_or_a_number_alone_shifts_no_other():
     assert tracker.arrive(16, 6.25) == Match(0)
 
 
+@pytest.mark.parametrize(("numbers_late", "parts_late"), [(0.05, 0), (0, 0.05)])
+def test_a_stall_as_long_as_parts_are_apart_gives_no_part_its_neighbours_number(numbers_late, parts_late):
+    tracker, held_up = Tracker((0.07, 0.115)), (4, 5)
+    for number in range(1, 12):
+        tracker.offer(number, number * 0.05 + numbers_late * (number in held_up))
+    found = [tracker.arrive(part, part * 0.05 + 0.1 + parts_late * (part in held_up)).number for part in range(1, 12)]
+    assert all(number in (0, part) for part, number in enumerate(found, 1))
+    assert found[:3] + found[-3:] == [1, 2, 3, 9, 10, 11]
+
+
 def test_off_loopback_only_listed_addresses_may_write(plc):
     adapter = ModbusAdapter(Modbus(writers=["192.0.2.7", "198.51.100.0/24"]), plc)
     hosts = "127.0.0.1", "::1", "192.0.2.7", "::ffff:192.0.2.7", "198.51.100.9", "192.0.2.8"
