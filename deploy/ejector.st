@@ -3,15 +3,17 @@
 PROGRAM Ejector
 VAR_INPUT
     AtCamera, AtEjector : BOOL;            (* the two sensors *)
+    Resume : BOOL;                         (* the operator's button *)
     Status : ARRAY[0..30] OF UINT;
 END_VAR
 VAR_OUTPUT
     Command : ARRAY[0..6] OF UINT;
-    Eject, Divert, StopBelt : BOOL;
+    Eject, Divert, HoldInfeed : BOOL;
 END_VAR
 VAR CONSTANT
     TRAVEL : TIME := T#1500MS;             (* from one sensor to the other; use the encoder if the belt can stop *)
     SLACK : TIME := T#100MS;               (* less than half the time between parts *)
+    MOST_UNINSPECTED : UINT := 5;          (* in a row *)
 END_VAR
 VAR
     Arrives, Leaves : R_TRIG;
@@ -19,14 +21,13 @@ VAR
     Since : ARRAY[0..31] OF TON;
     Numbers, Reasons : ARRAY[0..31] OF UINT;
     Live, Passed : ARRAY[0..31] OF BOOL;
-    Number, LastBeat, Slot, I : UINT;
-    Ready : BOOL;
+    Number, LastBeat, Slot, I, Uninspected : UINT;
+    Ready, Teaching : BOOL;
 END_VAR
 
 Silent(IN := Status[2] = LastBeat, PT := T#1S);
 LastBeat := Status[2];
 Ready := (Status[0] MOD 2 = 1) AND NOT Silent.Q;
-StopBelt := NOT Ready;
 
 Arrives(CLK := AtCamera);
 IF Arrives.Q THEN
@@ -45,6 +46,7 @@ IF Status[20] <> 0 AND Status[20] <> Command[0] THEN
         Passed[Slot] := Ready AND Status[23] = 1;
         Reasons[Slot] := Status[24];
     END_IF;
+    Teaching := Status[24] = 56;
     Command[0] := Status[20];
 END_IF;
 
@@ -63,4 +65,11 @@ FOR I := 0 TO 31 DO
     END_IF;
     Live[I] := Live[I] AND NOT Since[I].Q;
 END_FOR;
+
+IF Resume OR (Leaves.Q AND NOT Divert) THEN
+    Uninspected := 0;
+ELSIF Leaves.Q AND NOT Teaching THEN
+    Uninspected := MIN(Uninspected + 1, MOST_UNINSPECTED);
+END_IF;
+HoldInfeed := NOT Ready OR Uninspected >= MOST_UNINSPECTED;
 END_PROGRAM
