@@ -4,6 +4,7 @@ usage: python -m benchmarks.plc [modbus] [socket] [crowd] [--parts=N]
 """
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import socket
@@ -118,17 +119,18 @@ class OverSocket:
                 yield near[0], record.part, record.status == "P"
 
 
-def belt(camera, began, bad, faults, sent):
+def belt(camera, began, bad, faults, sent, behind_s):
     rng = np.random.default_rng(1)
     scans = [[face(rng, is_bad) for _ in range(50)] for is_bad in (False, True)]
     for part, is_bad in enumerate(bad.tolist()):
         time.sleep(max(began + part * SPACING_S + TO_CAMERA_S - time.monotonic(), 0))
+        behind_s.append(time.monotonic() - began - part * SPACING_S - TO_CAMERA_S)
         if faults.get(part) != FAULTS[0] and camera.send(scans[is_bad][part % 50]):
             sent.append(part)
 
 
 def eject(protocol, folder, parts):
-    rng, camera, sent = np.random.default_rng(0), Camera(), []
+    rng, camera, sent, behind_s = np.random.default_rng(0), Camera(), [], []
     os.environ["TILEGATE_TEST_CAMERA"] = str(camera.folder)
     nodes = [["PixelFormat", "RGB8"], ["Width", SIDE], ["Height", SIDE]]
     source = {"kind": "genicam", "cti": str(build_producer(folder)), "nodes": nodes}
@@ -136,9 +138,10 @@ def eject(protocol, folder, parts):
     bad = rng.random(parts) < 0.3
     faults = {int(part): FAULTS[i % 4] for i, part in enumerate(rng.choice(parts, parts // 50, replace=False))}
     with Daemon(write_line(folder, "", source, recipes=recipes(folder, rng), plc=keys)) as daemon:
+        gc.disable()  # a full collection here would stop the belt and the PLC for longer than parts are apart
         daemon.plc.wait_for_state("R")
         plc, began, told, part, deaf_until = protocol(daemon, folder), time.monotonic() + 0.5, {}, 0, 0
-        threading.Thread(target=belt, args=(camera, began, bad, faults, sent)).start()
+        threading.Thread(target=belt, args=(camera, began, bad, faults, sent, behind_s)).start()
         while (now := time.monotonic()) < began + parts * SPACING_S + TO_EJECTOR_S:
             if part < parts and now >= began + part * SPACING_S:
                 if faults.get(part) == "reconnect":
@@ -160,11 +163,9 @@ def eject(protocol, folder, parts):
     print(f"\n{protocol.__name__}: {parts} parts, {len(faults)} faults, {plc.changes} product changes (simulated)")
     print(f"bad or uninspected past the ejector: {len(escaped)}; torn reads: {plc.torn};", end=" ")
     print(f"good parts clear of a fault without their own verdict: {len(missed)} of {len(clear)}")
-    if missed:
-        print(
-            f"They were {missed}; the daemon did not inspect",
-            [(r.part, r.code) for r in daemon.plc.results if r.code >= 50],
-        )
+    print(f"The simulated belt was at worst {max(behind_s) * 1000:.0f} ms behind its clock.")
+    for own in missed:
+        print(f"part {own}: the belt was {max(behind_s[max(own - 3, 0) : own + 1]) * 1000:.0f} ms behind just before")
 
 
 def misbehave(kind, port):
