@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # The fixed baseline that speed ratios are taken against. Without it, `make bench` gives times alone.
 YARDSTICK ?= ../shared/bench/yardstick.py
 
-.PHONY: demo test bench accuracy constraints
+.PHONY: demo test soak bench accuracy constraints
 
 demo: $(VENV)/installed
 	$(BIN)/tilegate demo
@@ -16,11 +16,16 @@ test: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
+soak: $(VENV)/installed-dev
+	unshare -rm $(BIN)/python -m tests.soak 200 20000
+	unshare -rm $(BIN)/python -m tests.soak 0 20000
+
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.speed $(YARDSTICK)
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.camera rate cable
 	$(BIN)/python -m benchmarks.plc crowd modbus socket
+	$(BIN)/python -m benchmarks.records
 
 # DATA holds the public image sets that docs/performance.md names.
 accuracy: $(VENV)/installed-dev

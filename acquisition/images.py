@@ -69,10 +69,29 @@ def _eight_bits(image: Image.Image) -> np.ndarray:
     return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
+def encode(pixels: np.ndarray, suffix: str, *options: int) -> bytes:
+    bgr = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(suffix, bgr, options)[1].tobytes()
+
+
+def shrunk(pixels: np.ndarray, longest_px: int) -> np.ndarray:
+    """By halves at first, for which OpenCV has a fast path."""
+    while max(pixels.shape[:2]) >= 2 * longest_px and min(pixels.shape[:2]) >= 2:
+        height, width = len(pixels) // 2, pixels.shape[1] // 2
+        pixels = cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    scale = min(longest_px / max(pixels.shape[:2]), 1)
+    size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def thumbnail(pixels: np.ndarray, longest_px: int = 256) -> bytes:
+    return encode(shrunk(pixels, longest_px), ".jpg", cv2.IMWRITE_JPEG_QUALITY, 85)
+
+
 def write_image(path: Path, pixels: np.ndarray) -> None:
-    _, encoded = cv2.imencode(path.suffix, pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+    content = encode(pixels, path.suffix)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(encoded.data)
+        path.write_bytes(content)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None

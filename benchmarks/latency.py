@@ -14,20 +14,10 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.images import write_image
 from acquisition.simulator import slates, tiles
-from benchmarks.common import heading, row, taught
-from service.inspection.teach import Choices
+from benchmarks.common import heading, prepare_line, row
 from service.verdict import Reason
 from tests.daemon import Daemon, write_line
-
-
-def prepare(folder, product, draw, faults, mm_per_px):
-    """One part in ten is faulty."""
-    rng = np.random.default_rng(2028)
-    taught([draw(rng) for _ in range(20)], Choices(product, mm_per_px=mm_per_px), folder / "recipe")
-    for i in range(20):
-        write_image(folder / f"scans/{i:02}.png", draw(rng, None if i % 10 else faults[i // 10]))
 
 
 def run(folder, per_minute, parts, meddle=lambda daemon: None):
@@ -60,8 +50,8 @@ def main():
     seconds = int(sys.argv[1]) if sys.argv[1:] else 60
     with tempfile.TemporaryDirectory() as scratch:
         tile, slate = Path(scratch, "tile"), Path(scratch, "slate")
-        prepare(tile, "tile", tiles.TileDesign(8).draw, tiles.FAULTS, tiles.MM_PER_PX)
-        prepare(slate, "slate", slates.draw, slates.FAULTS, slates.MM_PER_PX)
+        prepare_line(tile, "tile", tiles.TileDesign(8).draw, tiles.FAULTS, tiles.MM_PER_PX)
+        prepare_line(slate, "slate", slates.draw, slates.FAULTS, slates.MM_PER_PX)
         heading("line (simulated parts)", "inspected", "median ms", "99% ms", "worst ms", "worker MB")
         for name, folder in ("300 tiles of 1000² a minute", tile), ("300 slates a minute", slate):
             plc, megabytes = run(folder, 300, 5 * seconds)

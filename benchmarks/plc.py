@@ -29,7 +29,7 @@ from tests.daemon import Daemon, write_line
 
 SIDE, CYCLE_S, SPACING_S = 96, 0.01, 0.05
 TO_CAMERA_S, TO_EJECTOR_S = 0.1, 0.6  # from the PLC's sensor
-WINDOW_MS, SLACK_S = [65, 113], 0.02
+WINDOW_MS, SLACK_S = [71, 119], 0.02  # round the 90 to 100 ms from the PLC's cycle to the camera
 CHANGES = 50
 FAULTS = "the camera misses it", "the PLC misses it", "reconnect", "late acknowledgement"
 ANY_PORT = {"listen": "127.0.0.1:0"}

@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     IPvAnyNetwork,
     NonNegativeInt,
+    PositiveFloat,
     PositiveInt,
     ValidationInfo,
     model_validator,
@@ -171,6 +172,20 @@ class Publish(Table):
     listen: Listen = Address("127.0.0.1", 5022)
 
 
+class Records(Table):
+    keep_days: PositiveFloat = 730
+    image_budget_mb: NonNegativeInt = 50_000
+    one_pass_in: NonNegativeInt = 50
+    journal_parts: int = Field(10_000, ge=10, le=1_000_000)
+
+
+class Ejector(Table):
+    distance_mm: PositiveFloat
+    belt_mm_per_s: PositiveFloat
+    reaction_ms: NonNegativeInt = 50
+    part_length_mm: PositiveFloat | None = None
+
+
 def _workers_for_the_cores() -> int:
     return min(max(len(os.sched_getaffinity(0)) - 1, 2), 8)
 
@@ -184,11 +199,38 @@ class Line(Table):
     source: Source
     plc: Plc = Plc()
     publish: Publish | None = None
+    records: Records = Records()
+    ejector: Ejector | None = None
     trial: bool = False
 
     @property
     def pass_lifetime_s(self) -> float:
         return (self.plc.pass_lifetime_ms or min(self.deadline_ms + 1000, 9999)) / 1000
+
+    def addresses(self) -> dict[str, Address]:
+        """On which it listens, by key."""
+        tables = {f"plc.{name}": getattr(self.plc, name) for name in ("tcp", "modbus", "opcua")}
+        tables |= {"publish": self.publish}
+        return {f"{key}.listen": table.listen for key, table in tables.items() if table}
+
+    def reloaded(self, fresh: "Line") -> tuple["Line", list[str]]:
+        """The fresh settings as far as a running daemon can take them up, and the keys that need a restart."""
+        own = {key: getattr(self, key) for key in ("state_dir", "workers", "queue_mb", "publish")}
+        plc = {key: getattr(self.plc, key) for key in ("tcp", "modbus", "opcua")}
+        changed = [key for key, value in own.items() if getattr(fresh, key) != value]
+        changed += [f"plc.{key}" for key, value in plc.items() if getattr(fresh.plc, key) != value]
+        if "state_dir" in changed:
+            raise InputError("state_dir: can be changed only by a restart")
+        if fresh.plc.number_window_ms and not self.plc.modbus:
+            raise InputError("plc.number_window_ms: needs [plc.modbus], which only a restart can open")
+        return fresh.model_copy(update=own | {"plc": fresh.plc.model_copy(update=plc)}), changed
+
+
+def read_state_dir(path: Path) -> Path:
+    """Records stay within reach when a camera's driver or a folder that the file names has gone."""
+    table = parse_toml(read_bytes(path), path)
+    known = {key: value for key, value in table.items() if key not in Line.model_fields or key == "state_dir"}
+    return validate(Line, known | {"source": {"kind": "simulator"}}, path).state_dir
 
 
 def read_line(path: Path, needs_recipes: bool = True) -> Line:

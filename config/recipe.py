@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from config.files import Table, parse_toml, read_bytes, validate
 
 FORMAT = 1
 HEADER_FILE, MODEL_FILE = "recipe.toml", "model.npz"
+LESSON_FILE, REPORT_FILE, GOLDEN_FILE = "lesson.json", "report.html", "golden.jpg"
 
 Product = Literal["tile", "slate"]
 Method = Literal["learned", "paper"]
@@ -62,7 +63,7 @@ class RecipeFiles:
     folder: Path
     toml: bytes
     model: bytes
-    extras: Mapping[str, bytes] = field(default_factory=dict)  # written beside them, and no part of the version
+    extras: Mapping[str, bytes | Path] = field(default_factory=dict)  # put beside them, and no part of the version
 
     @classmethod
     def read(cls, folder: Path) -> "RecipeFiles":
@@ -73,6 +74,11 @@ class RecipeFiles:
     @property
     def version(self) -> str:
         return hashlib.sha256(hashlib.sha256(self.toml).digest() + self.model).hexdigest()[:12]
+
+    def with_papers(self) -> "RecipeFiles":
+        """With what its folder holds about this version, for a copy."""
+        papers = (self.folder / name for name in (LESSON_FILE, REPORT_FILE, GOLDEN_FILE))
+        return replace(self, extras={path.name: path for path in papers if os.access(path, os.R_OK)})
 
     def header(self) -> Header:
         path = self.folder / HEADER_FILE
@@ -95,7 +101,8 @@ class RecipeFiles:
                 shutil.copytree(folder, new, symlinks=True) if folder.exists() else new.mkdir()
                 for name, content in {HEADER_FILE: self.toml, MODEL_FILE: self.model, **self.extras}.items():
                     (new / name).unlink(missing_ok=True)
-                    write_durably(new / name, content)
+                    (new / name).parent.mkdir(exist_ok=True)
+                    write_durably(new / name, content.read_bytes() if isinstance(content, Path) else content)
                 try:
                     if folder.exists():
                         folder.rename(old)

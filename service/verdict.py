@@ -22,6 +22,7 @@ class Reason(IntEnum):
     NOT_WHOLE = 53
     INSPECTION_FAILED = 54
     NOT_READY = 55
+    TEACHING = 56
     NO_MATCH = 57
 
     @property
@@ -94,6 +95,11 @@ class Judgement:
         return [Reason[name.upper()] for name in ranked if self.checks[name].score > 1]
 
     @property
+    def code(self) -> int:
+        """As the PLC gets it: 0 for a pass."""
+        return next((reason.value for reason in self.reasons), 0)
+
+    @property
     def passed(self) -> bool:
         return not self.reasons
 
@@ -157,6 +163,7 @@ def _rounded(score: float | None) -> float | None:
 class RecipeRef:
     number: int
     version: str
+    name: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +173,8 @@ class Verdict:
     last_row_at: float  # seconds on the monotonic clock
     judgement: Judgement
     plc_number: int = 0
+    lot: str = ""
+    calibration: str = ""  # its version
 
     def fields(self, now: float) -> dict[str, Any]:
         """As the log and the publisher give it."""
@@ -176,6 +185,7 @@ class Verdict:
             "scores": {name: check["score"] for name, check in fields["checks"].items()},
             "recipe": self.recipe.number,
             "recipe_version": self.recipe.version,
+            "lot": self.lot,
             "plc_number": self.plc_number,
             "age_ms": round((now - self.last_row_at) * 1000, 1),
         }

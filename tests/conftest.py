@@ -10,6 +10,7 @@ from acquisition.simulator import slates, tiles
 from service.inspection.recipe import load_recipe
 from service.inspection.teach import Choices, teach
 from tests.camera.camera import Camera, build_producer
+from tests.daemon import write_line
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -101,3 +102,14 @@ def tile_set(tmp_path_factory, design, good_tiles):
         write_image(root / f"test/{fault or 'good'}/{i:02}.png", scan)
         write_image(root / f"mixed/{i:02}.png", scan)
     return root
+
+
+@pytest.fixture
+def replay(tmp_path, tile_recipe, tile_set):
+    """Writes the file of a line that plays `mixed`."""
+
+    def config(parts_per_minute=600, parts=None, **keys):
+        source = {"kind": "replay", "images": str(tile_set / "mixed"), "parts_per_minute": parts_per_minute}
+        return write_line(tmp_path, tile_recipe[0], source | ({"parts": parts} if parts else {}), **keys)
+
+    return config

@@ -20,6 +20,17 @@ def tilegate(*arguments, **options):
     return subprocess.run([*TILEGATE, *map(str, arguments)], capture_output=True, text=True, **options)
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def exported(config, *options):
+    finished = tilegate("records", "export", config, "--json", *options)
+    assert finished.returncode == 0, finished.stderr
+    return list(map(json.loads, finished.stdout.splitlines()))
+
+
 def write_line(folder, recipe, source, **keys):
     path = Path(folder, "line.toml")
     line = {
@@ -71,7 +82,8 @@ class Daemon:
 
     def _read(self):
         for line in self.process.stdout:
-            self.log.append(json.loads(line))
+            if line.endswith(b"\n"):  # a kill can cut the last
+                self.log.append(json.loads(line))
 
     def __enter__(self):
         try:

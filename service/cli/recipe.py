@@ -13,12 +13,12 @@ app = typer.Typer(no_args_is_help=True, help="Change what a running line inspect
 @app.command()
 def select(config: ConfigArgument, number: Annotated[int, typer.Argument(help="As in the line's file.")]) -> None:
     """Change product between two parts. Selecting the recipe in force takes up any edit to it."""
-    from config.line import read_line
+    from config.line import read_state_dir
     from service.cli.progress import working
     from service.runtime.control import ask
 
     with working("Warming the workers"):
-        answer = ask(read_line(config).state_dir, select=number)
+        answer = ask(read_state_dir(config), select=number)
     if answer["code"]:
         raise InputError(
             f"recipe {number} was refused (code {answer['code']}), and the old one stays: {answer['cause']}"

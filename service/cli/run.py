@@ -4,8 +4,7 @@ from service.cli.options import ConfigArgument
 
 
 def run(config: ConfigArgument) -> None:
-    """Run the daemon for one line, until SIGTERM or Ctrl-C."""
-    from config.line import read_line
+    """Run the daemon for one line, until SIGTERM or Ctrl-C. SIGHUP reloads the line's file."""
     from service.runtime.daemon import run_daemon
 
-    run_daemon(read_line(config))
+    run_daemon(config)

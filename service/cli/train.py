@@ -1,7 +1,6 @@
 """tilegate train"""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,9 +8,6 @@ import typer
 
 from config.errors import InputError
 from service.cli.options import ProductOption
-from service.cli.progress import track, working
-
-_KEPT_BYTES = 2**30  # of decoded scans; the rest are read again on each pass
 
 
 def train(
@@ -42,24 +38,22 @@ def train(
     scale = _scale(mm_per_px) if mm_per_px is not None else None
     _check_free(out, force)
 
-    from acquisition.store import ImageStore
+    from config.recipe import REPORT_FILE
     from service.cli.good_parts import gather, rig_of
-    from service.inspection.teach import Choices, teach
-    from service.web.teaching_report import REPORT_FILE, teaching_report
+    from service.cli.teaching import describe, teach_from_files
+    from service.inspection.teach import Choices
 
     paths, names, classes = gather(good or [], shade_class or [])
     chosen = None if checks is None else [name.strip().lower() for name in checks.split(",")]
     rig = rig_of(paths)
     scale, encoding = scale or rig.mm_per_px, encoding or rig.encoding or "srgb"
     choices = Choices(product, chosen, layout, method, scale, false_reject, window, threshold_rule, encoding, classes)
-    taught = teach(names, ImageStore(paths, _KEPT_BYTES).image, choices, out, track)
-    with working("Writing the report"):
-        files = replace(taught.files, extras={REPORT_FILE: teaching_report(taught, eigen_pictures)})
+    taught = teach_from_files(paths, names, choices, out, eigen_pictures)
     _check_free(out, force)
-    files.write(out)
+    taught.files.write(out)
 
-    print(*taught.summary(), *(f"Note: {note}." for note in taught.notes), sep="\n")
-    print(f"Taught {', '.join(taught.scores)} from {len(taught.lesson.names)} parts: {out}, version {files.version}")
+    describe(taught)
+    print(f"{taught.headline()}: {out}, version {taught.files.version}")
     print(f"The report is {out / REPORT_FILE}")
 
 

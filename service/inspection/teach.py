@@ -51,6 +51,16 @@ class Taught:
         """For whoever teaches to act on."""
         return list(dict.fromkeys(self.lesson.notes))
 
+    @property
+    def golden(self) -> int:
+        """The most typical part of the lesson; of several faces, of the one shown most."""
+        if shade := self.lesson.findings.get("shade"):
+            return max(shade.faces, key=lambda face: face.examples).golden
+        return int(np.argmin(np.max(list(self.scores.values()), axis=0)))
+
+    def headline(self) -> str:
+        return f"Taught {', '.join(self.scores)} from {len(self.lesson.names)} parts"
+
     def summary(self) -> list[str]:
         header, lines = self.files.header(), [_LAYOUTS[self.lesson.header.layout]]
         if geometry := header.checks.get("geometry"):

@@ -10,7 +10,7 @@ from service.plc.state import LineState, Selection, State
 from service.verdict import Verdict
 
 QUEUE_DEPTH = 32
-QUEUED, LATEST, COMMANDS, END = 20, 40, 100, 107  # where each block starts
+QUEUED, LATEST, COMMANDS, END = 20, 40, 100, 109  # where each block starts
 _BLOCK = 20
 _STATE_BITS = {State.READY: 1, State.OFFLINE: 2, State.ERROR: 4, State.STARTING: 8}
 _TRIAL, _RESULT_WAITING, _OVERRUN = 16, 32, 64
@@ -24,6 +24,8 @@ class Command(IntEnum):
     OFFLINE = 104
     TRIGGER = 105
     CLEAR_OVERRUN = 106
+    LOT_HIGH = 107
+    LOT_LOW = 108
 
 
 class Controls(Protocol):
@@ -33,6 +35,7 @@ class Controls(Protocol):
     def request_recipe(self, number: int, done: Callable[[Selection], None]) -> None: ...
     def set_offline(self, offline: bool) -> None: ...
     def trigger(self) -> None: ...
+    def set_lot(self, lot: str) -> object: ...
 
 
 def sequence(verdict: Verdict) -> int:
@@ -45,8 +48,8 @@ def _words(value: int) -> tuple[int, int]:
 
 
 class Handshake:
-    def __init__(self, line: LineState, controls: Controls, pass_lifetime_s: float) -> None:
-        self._line, self._controls, self._lifetime_s = line, controls, pass_lifetime_s
+    def __init__(self, line: LineState, controls: Controls) -> None:
+        self._line, self._controls = line, controls
         self._queue: deque[Verdict] = deque(maxlen=QUEUE_DEPTH)
         self._latest: Verdict | None = None
         self._overrun = False
@@ -83,6 +86,9 @@ class Handshake:
             self._controls.trigger()
         if changed.get(Command.CLEAR_OVERRUN):
             self._overrun = False
+        lot = self._commands[Command.LOT_HIGH] * 2**16 + self._commands[Command.LOT_LOW]
+        if lot and changed.keys() & {Command.LOT_HIGH, Command.LOT_LOW}:
+            self._controls.set_lot(str(lot))
         if request := changed.get(Command.RECIPE_REQUEST):
             self._controls.request_recipe(
                 self._commands[Command.RECIPE], lambda outcome: self._answer(request, outcome)
@@ -114,7 +120,7 @@ class Handshake:
     def _result(self, verdict: Verdict | None, now: float) -> list[int]:
         if verdict is None:
             return []
-        told = record.result(verdict, now, self._lifetime_s)
+        told = record.result(verdict, now, self._line.pass_lifetime_s)
         sorting = told.grade, told.shade_class, told.calibre_class
         return [
             sequence(verdict),

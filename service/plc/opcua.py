@@ -42,8 +42,8 @@ class _OneUser:
 
 
 class OpcUaServer:
-    def __init__(self, settings: OpcUa, state_dir: Path, pass_lifetime_s: float) -> None:
-        self._settings, self._folder, self._lifetime_s = settings, state_dir / "opcua", pass_lifetime_s
+    def __init__(self, settings: OpcUa, state_dir: Path) -> None:
+        self._settings, self._folder = settings, state_dir / "opcua"
         self._line, self._heard_at = LineState(0), 0.0
         self._verdict: Verdict | None = None
         self._nodes: list[tuple[Any, Callable[[], Any]]] = []
@@ -122,7 +122,7 @@ class OpcUaServer:
 
     def _result(self) -> dict[str, Any]:
         now, verdict = time.monotonic(), self._verdict
-        told = record.result(verdict, now, self._lifetime_s) if verdict else record.Record("R", 0, "F", 0)
+        told = record.result(verdict, now, self._line.pass_lifetime_s) if verdict else record.Record("R", 0, "F", 0)
         evaluation = _OK if told.status == "P" else _NOT_DECIDABLE if told.code >= 50 else _NOT_OK
         values = {
             "ResultId": told.part,

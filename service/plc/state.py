@@ -17,6 +17,7 @@ class Fault(IntEnum):
     NO_WORKER = 2
     SENSOR_STUCK = 3
     LAMP_FAILED = 4
+    JOURNAL_FULL = 5
 
 
 class Alarm(IntFlag):
@@ -24,6 +25,7 @@ class Alarm(IntFlag):
     SHADE_DRIFT = 2
     LAMP_DRIFT = 4
     STREAK = 8
+    RECORDS_AT_RISK = 16
 
 
 class Selection(IntEnum):
@@ -43,6 +45,7 @@ class LineState:
     state: State = State.STARTING
     fault: Fault = Fault.NONE
     trial: bool = False
+    pass_lifetime_s: float = 2.0
     alarms: int = 0
     beats: int = 0
     last_part: int = 0

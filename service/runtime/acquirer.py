@@ -9,12 +9,13 @@ import time
 import numpy as np
 
 from acquisition.assembler import Arrival, Scan
-from acquisition.rows import Source, SourceDown
+from acquisition.rows import Source
 from acquisition.scanner import Scanner
 from acquisition.sources import open_source
 from config.errors import InputError
-from service.runtime.link import ChildEnd, run_child
+from service.runtime.link import ChildEnd
 from service.runtime.messages import Announced, OpenSource, Progress, Ready, RowsLost, Scanned, StartSource, Trigger
+from service.runtime.state_dir import keep_calibration
 from service.verdict import Judgement, Reason
 
 _PROGRESS_S = 0.08  # a read takes up to 20 ms, and progress is due every 100
@@ -23,11 +24,12 @@ _PROGRESS_S = 0.08  # a read takes up to 20 ms, and progress is due every 100
 def main(link: ChildEnd) -> None:
     order, _ = link.receive()
     assert isinstance(order, OpenSource)
+    calibration = keep_calibration(order.state_dir, getattr(order.source, "calibration", None))
     with contextlib.closing(open_source(order.source)) as source:
         if mismatch := source.rig.mismatch(order.recipe):
             raise InputError(f"the recipe {order.recipe.name} does not suit this rig: {mismatch}; teach it here again")
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinds, so that the camera is released
-        link.send(Ready(source.rig))
+        link.send(Ready(source.rig, calibration))
         start, _ = link.receive()
         assert isinstance(start, StartSource)
         source.start(start.parts_so_far)
@@ -63,7 +65,3 @@ def _send_scan(link: ChildEnd, scan: Scan) -> None:
         link.send(Scanned(scan.last_row_at, refusal=Judgement.refused(reason, scan.cause)))
     else:
         link.send(Scanned(scan.last_row_at, scan.pixels.shape), np.ascontiguousarray(scan.pixels))
-
-
-if __name__ == "__main__":
-    run_child(main, SourceDown)

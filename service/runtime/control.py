@@ -13,6 +13,7 @@ from config.errors import InputError
 
 _NAME = "control"
 _REQUEST_S = 5
+ANSWER_S = 2  # for a request that changes no product
 
 Handler = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 
@@ -50,14 +51,30 @@ async def serving(state_dir: Path, handle: Handler) -> AsyncIterator[None]:
         (state_dir / _NAME).unlink(missing_ok=True)
 
 
-def ask(state_dir: Path, **request: Any) -> dict[str, Any]:
+class NoDaemon(InputError):
+    pass
+
+
+def ask(state_dir: Path, within_s: float | None = None, **request: Any) -> dict[str, Any]:
     try:
         with _address(state_dir) as address, socket.socket(socket.AF_UNIX) as link:
+            link.settimeout(within_s)
             link.connect(address)
             link.sendall(json.dumps(request).encode() + b"\n")
             with link.makefile("rb") as stream:
-                return json.loads(stream.readline())
+                answer = json.loads(stream.readline())
     except PermissionError:
         raise InputError(f"{state_dir}: only the daemon's user or root may give it commands") from None
+    except (TimeoutError, BlockingIOError):
+        raise NoDaemon(f"the daemon on {state_dir} has hung or is stopped; restart it") from None
     except (OSError, ValueError):
-        raise InputError(f"no daemon answers on {state_dir}; start it with tilegate run") from None
+        raise NoDaemon(f"no daemon answers on {state_dir}; start it with tilegate run") from None
+    if "error" in answer:
+        raise InputError(answer["error"])
+    return answer
+
+
+def is_running(state_dir: Path) -> bool:
+    with contextlib.suppress(NoDaemon):
+        return bool(ask(state_dir, ANSWER_S))
+    return False

@@ -5,77 +5,97 @@ import contextlib
 import gc
 import os
 import signal
-import tempfile
-from importlib.metadata import version
+from pathlib import Path
 
 import structlog
 
 from config.errors import InputError
-from config.line import Line
+from config.line import Line, read_line
 from service.plc.handshake import Handshake
 from service.plc.publisher import Publisher
 from service.plc.state import LineState
 from service.plc.tcp import TcpAdapter
+from service.records.database import last_recorded_id
+from service.records.entries import state_entry
+from service.records.journal import Journal, run_folder
+from service.records.writer import drain_leftovers
 from service.runtime import control, products
+from service.runtime.aide import Aide
+from service.runtime.alarms import Alarms
+from service.runtime.archive import Archive
 from service.runtime.changer import Changer
 from service.runtime.console import Console
 from service.runtime.hub import Hub
 from service.runtime.link import HubEnd
 from service.runtime.log import logging_to_stdout
+from service.runtime.lot import Lot
+from service.runtime.messages import ServeOpcUa
+from service.runtime.opcua_feed import OpcUaFeed
 from service.runtime.reporter import Reporter
 from service.runtime.state_dir import PartIds, locked
-from service.runtime.supervisor import ACQUISITION, OPCUA, WORKER, Supervisor
-
-_LONGEST_SOCKET_PATH = 107
+from service.runtime.supervisor import ACQUISITION, OPCUA, RECORDER, WORKER, Role, Supervisor
 
 log = structlog.get_logger()
 
 
-def run_daemon(settings: Line) -> None:
+def run_daemon(config: Path) -> None:
     """Until SIGTERM or SIGINT, or until the source's number of parts have their verdicts."""
-    with logging_to_stdout(), locked(settings.state_dir):
-        asyncio.run(_serve(settings))
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
+    settings = read_line(config)
+    with logging_to_stdout(), locked(settings.state_dir), run_folder(settings.state_dir) as memory:
+        asyncio.run(_serve(config.absolute(), settings, memory))
 
 
-async def _serve(settings: Line) -> None:
+async def _serve(config: Path, settings: Line, memory: Path) -> None:
+    state_dir, endpoint = settings.state_dir, f"ipc://{memory}/hub"
     product = products.prepare(settings, products.first_number(settings))
     line = LineState(product.ref.number, trial=settings.trial)
     async with contextlib.AsyncExitStack() as opened:
         tcp = TcpAdapter(line)
         await tcp.listen(settings.plc.tcp.listen)
         opened.callback(tcp.close)
-        ids = opened.enter_context(contextlib.closing(PartIds(settings.state_dir)))
-        endpoint = _endpoint(opened.enter_context(tempfile.TemporaryDirectory(prefix="tilegate-")))
+        ids = opened.enter_context(contextlib.closing(PartIds(state_dir, last_recorded_id(state_dir))))
+        lot = opened.enter_context(contextlib.closing(Lot(state_dir)))
         link = opened.enter_context(contextlib.closing(HubEnd(endpoint)))
-        children = Supervisor(
-            [ACQUISITION, *[WORKER] * settings.workers, *[OPCUA] * bool(settings.plc.opcua)], endpoint
-        )
-        opened.callback(children.stop)
+        alarms = Alarms(line)
+        archive = Archive(settings, Journal(memory), link, alarms)
+        opened.callback(_close_records, archive, state_dir)
 
-        log.info("started", version=version("tilegate"), pid=os.getpid(), source=settings.source.kind, trial=line.trial)
-        reporter = Reporter(line, [tcp], settings.plc.rejects_in_a_row)
-        hub = Hub(settings, product, ids, link, children, reporter)
-        console = Console(hub, Changer(settings, hub.stage))
+        log.info("started", version=archive.software, pid=os.getpid(), source=settings.source.kind, trial=line.trial)
+        reporter = Reporter(line, [tcp], alarms, archive)
+        aides: dict[Role, Aide] = {RECORDER: archive}
+        if settings.plc.opcua:
+            aides[OPCUA] = opcua = OpcUaFeed(ServeOpcUa(settings.plc.opcua, state_dir), line, link)
+            reporter.adapters.append(opcua)
+        children = Supervisor([*[WORKER] * settings.workers, ACQUISITION, *aides], endpoint)
+        opened.callback(children.stop)
+        hub = Hub(product, ids, lot, link, children, aides, reporter)
+        console = Console(hub, Changer(config, hub.stage), reporter)
         if settings.plc.modbus:
             from service.plc.modbus import ModbusAdapter
 
-            modbus = ModbusAdapter(settings.plc.modbus, Handshake(line, console, settings.pass_lifetime_s))
+            modbus = ModbusAdapter(settings.plc.modbus, Handshake(line, console))
             await modbus.listen()
             opened.callback(modbus.close)
             reporter.adapters.append(modbus)
         if settings.publish:
             reporter.adapters.append(opened.enter_context(contextlib.closing(Publisher(settings.publish.listen))))
-        await opened.enter_async_context(control.serving(settings.state_dir, console.handle))
+        await opened.enter_async_context(control.serving(state_dir, console.handle))
         for stop in signal.SIGTERM, signal.SIGINT:
             signal.signal(stop, lambda *_: hub.stop())
+        loop = asyncio.get_running_loop()
+        signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(console.reload))
+        opened.callback(signal.signal, signal.SIGHUP, signal.SIG_IGN)
         gc.freeze()  # so that a full collection is short
         await hub.run()
     counts = {"passed": line.passed, "rejected": line.rejected, "not_inspected": line.not_inspected}
     log.info("stopped", **counts, **reporter.health.counters)
 
 
-def _endpoint(private_folder: str) -> str:
-    path = os.path.join(private_folder, "hub")
-    if len(os.fsencode(path)) > _LONGEST_SOCKET_PATH:
-        raise InputError(f"{path}: is too long for a socket; set TMPDIR to a shorter folder")
-    return f"ipc://{path}"
+def _close_records(archive: Archive, state_dir: Path) -> None:
+    archive.note(state_entry("stopped", cause="the daemon was stopped"))
+    try:
+        drain_leftovers(state_dir)
+    except (InputError, OSError) as error:
+        action = "They wait in memory. Free space on the disk, and start the daemon again before any reboot."
+        log.error("records_not_stored", cause=str(error), action=action)

@@ -78,6 +78,9 @@ class Dispatcher:
         self._usual_s += (now - started_at - self._usual_s) / 4
         self._idle.append(worker)
 
+    def may_still_answer(self, worker: int, now: float) -> bool:
+        return worker in self._busy and now < self._busy[worker][0].due_at
+
     def overdue(self, before: float) -> list[int]:
         """The workers that still hold a job that was due before then."""
         return [worker for worker, (job, _) in self._busy.items() if job.due_at < before]

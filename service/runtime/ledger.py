@@ -12,21 +12,27 @@ NO_MATCH = Judgement.refused(Reason.NO_MATCH, "it has no sure match with a numbe
 class _Entry:
     recipe: RecipeRef
     plc_number: int
+    lot: str
+    calibration: str
     last_row_at: float | None = None
     judgement: Judgement | None = None
 
 
 class Ledger:
     def __init__(self, deadline_s: float) -> None:
-        self._allowed_s = deadline_s - LEAVE_EARLY_S
+        self.deadline_s = deadline_s
         self._entries: dict[int, _Entry] = {}  # in belt order
         self._latest_row_at = float("-inf")
+
+    @property
+    def _allowed_s(self) -> float:
+        return self.deadline_s - LEAVE_EARLY_S
 
     def __len__(self) -> int:
         return len(self._entries)
 
-    def open(self, part: int, recipe: RecipeRef, plc_number: int = 0) -> None:
-        self._entries[part] = _Entry(recipe, plc_number)
+    def open(self, part: int, recipe: RecipeRef, plc_number: int = 0, lot: str = "", calibration: str = "") -> None:
+        self._entries[part] = _Entry(recipe, plc_number, lot, calibration)
 
     def withdraw_number(self, part: int) -> None:
         """Its match has become doubtful. That overrides any judgement, unless the part has left."""
@@ -68,7 +74,8 @@ class Ledger:
                 judgement = Judgement.refused(Reason.LATE, "there was no result by the deadline")
             if judgement is None:
                 break
-            verdicts.append(Verdict(part, entry.recipe, entry.last_row_at, judgement, entry.plc_number))
+            labels = entry.plc_number, entry.lot, entry.calibration
+            verdicts.append(Verdict(part, entry.recipe, entry.last_row_at, judgement, *labels))
         for verdict in verdicts:
             del self._entries[verdict.part]
         return verdicts

@@ -2,23 +2,21 @@
 
 import asyncio
 import contextlib
-import ctypes
 import os
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import zmq
 import zmq.asyncio
 
+from acquisition.rows import SourceDown
 from config.errors import InputError
 from service.runtime import messages
 from service.runtime.messages import Failed, Hello, Message
 
 _MOST_BYTES = 2**30  # above the largest scan
 _MOST_QUEUED = 16
-_SET_PARENT_DEATH_SIGNAL = 1
 
 
 def _socket(context: Any, kind: int) -> Any:
@@ -86,18 +84,12 @@ class ChildEnd:
         return _unpack(self._socket.recv_multipart(copy=False))
 
 
-def run_child(main: Callable[[ChildEnd], None], *passing_faults: type[Exception]) -> None:
-    """Run a child's loop, with the endpoint and the hub's process id as its arguments. It dies with the hub."""
-    endpoint, hub = sys.argv[1:]
-    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-    if os.getppid() != int(hub):
-        return
+def run_child(main: Callable[[ChildEnd], None], endpoint: str) -> None:
     link = ChildEnd(endpoint)
     link.send(Hello())
-    faults: tuple[type[Exception], ...] = (InputError, *passing_faults)
     try:
         main(link)
-    except faults as error:
+    except (InputError, SourceDown) as error:
         link.send(Failed(str(error), isinstance(error, InputError)))
         signal.pause()
     finally:

@@ -16,6 +16,7 @@ _MOST_WAITING = 10_000
 _REPEAT_S = 60
 _MOST_FAULTS = 1000
 _FLUSH_S = 1
+_PRIORITIES = {"error": 3, "warning": 4, "info": 6}
 
 
 class Repeats:
@@ -72,9 +73,17 @@ def _for_people() -> Any:
     return lambda _, __, event: console(None, "", {k: v for k, v in event.items() if k not in ("checks", "defects")})
 
 
+def _as_json() -> Any:
+    """The journal takes a line's priority from a prefix, and removes it."""
+    render, stdout = structlog.processors.JSONRenderer(), os.fstat(1)
+    if os.environ.get("JOURNAL_STREAM") != f"{stdout.st_dev}:{stdout.st_ino}":
+        return render
+    return lambda _, __, event: f"<{_PRIORITIES[event['level']]}>{render(None, '', event)!s}"
+
+
 @contextlib.contextmanager
 def logging_to_stdout() -> Iterator[None]:
-    writer = _Writer(_for_people() if sys.stdout.isatty() else structlog.processors.JSONRenderer())
+    writer = _Writer(_for_people() if sys.stdout.isatty() else _as_json())
     stamp = structlog.processors.TimeStamper("iso", utc=True)
     structlog.configure([Repeats(), structlog.processors.add_log_level, stamp, writer])
     try:

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from pydantic import TypeAdapter
 
 from acquisition.health import Health
-from config.line import OpcUa, Source
+from config.line import OpcUa, Records, Source
 from config.recipe import Header
 from config.rig import Rig
 from service.plc.state import LineState
@@ -24,9 +24,15 @@ class Hello:
 
 @dataclass(frozen=True, slots=True)
 class Ready:
-    """A worker is warm, or acquisition has opened its source."""
+    """A worker is warm, or acquisition has opened its source, or another child is at its work."""
 
     rig: Rig | None = None
+    calibration: str = ""  # its version
+
+
+@dataclass(frozen=True, slots=True)
+class Alive:
+    trouble: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +47,7 @@ class Failed:
 class OpenSource:
     source: Source
     recipe: Header  # that the rig must suit
+    state_dir: Path
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +103,27 @@ class Loaded:
 class ServeOpcUa:
     settings: OpcUa
     state_dir: Path
-    pass_lifetime_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """The recorder's orders, sent again when they change."""
+
+    settings: Records
+    state_dir: Path
+    journal: Path
+
+
+@dataclass(frozen=True, slots=True)
+class KeepImages:
+    part: int
+    shape: tuple[int, ...]
+    whole: bool  # the scan itself, beside its thumbnail
+
+
+@dataclass(frozen=True, slots=True)
+class ImagesDone:
+    """The recorder can take the next."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,10 +146,11 @@ class Inspected:
 
 
 Message = (
-    Hello | Ready | Failed
+    Hello | Ready | Alive | Failed
     | OpenSource | StartSource | Progress | RowsLost | Announced | Scanned | Trigger
     | LoadRecipe | Loaded | Inspect | Inspected
     | ServeOpcUa | Status
+    | Record | KeepImages | ImagesDone
 )  # fmt: skip
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}
 

@@ -1,11 +1,10 @@
 """The OPC UA process. Encryption and browsing are too slow for the hub's loop."""
 
 import asyncio
-import contextlib
 
 from config.errors import InputError
-from service.runtime.link import ChildEnd, run_child
-from service.runtime.messages import Ready, ServeOpcUa, Status
+from service.runtime.link import ChildEnd
+from service.runtime.messages import Alive, Ready, ServeOpcUa, Status
 
 _REFRESH_S = 0.5
 
@@ -15,7 +14,7 @@ async def _serve(link: ChildEnd, order: ServeOpcUa) -> None:
         from service.plc.opcua import OpcUaServer
     except ModuleNotFoundError:
         raise InputError("plc.opcua: needs the opcua extra; in the checkout, run pip install '.[opcua]'") from None
-    server = OpcUaServer(order.settings, order.state_dir, order.pass_lifetime_s)
+    server = OpcUaServer(order.settings, order.state_dir)
     await server.listen()
     link.send(Ready())
     while True:
@@ -23,6 +22,7 @@ async def _serve(link: ChildEnd, order: ServeOpcUa) -> None:
             status, _ = link.receive()
             assert isinstance(status, Status)
             await server.update(status.line, status.verdict)
+            link.send(Alive())
         else:
             await server.refresh()
 
@@ -30,9 +30,4 @@ async def _serve(link: ChildEnd, order: ServeOpcUa) -> None:
 def main(link: ChildEnd) -> None:
     order, _ = link.receive()
     assert isinstance(order, ServeOpcUa)
-    with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(_serve(link, order))
-
-
-if __name__ == "__main__":
-    run_child(main)
+    asyncio.run(_serve(link, order))

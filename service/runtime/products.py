@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from config.line import GenicamSource, Line
-from config.recipe import HEADER_FILE, RecipeFiles, write_durably
+from config.recipe import HEADER_FILE, RecipeFiles
 from service.runtime.messages import LoadRecipe, OpenSource
-from service.runtime.state_dir import keep_recipe
+from service.runtime.state_dir import keep_recipe, write_note
 from service.verdict import RecipeRef
 
 _SELECTED_FILE = "selected-recipe"
@@ -17,6 +17,7 @@ class Product:
     ref: RecipeRef
     load: LoadRecipe
     open: OpenSource
+    settings: Line  # that come into force with it
 
 
 def prepare(settings: Line, number: int) -> Product:
@@ -26,7 +27,8 @@ def prepare(settings: Line, number: int) -> Product:
     if isinstance(source, GenicamSource):
         source = source.for_recipe(header, files.folder / HEADER_FILE)
     load = LoadRecipe(keep_recipe(settings.state_dir, files), files.folder)
-    return Product(RecipeRef(number, files.version), load, OpenSource(source, header))
+    ref = RecipeRef(number, files.version, header.name)
+    return Product(ref, load, OpenSource(source, header, settings.state_dir), settings)
 
 
 def first_number(settings: Line) -> int:
@@ -37,4 +39,4 @@ def first_number(settings: Line) -> int:
 
 
 def store_choice(settings: Line, number: int) -> None:
-    write_durably(settings.state_dir / _SELECTED_FILE, b"%d\n" % number)
+    write_note(settings.state_dir / _SELECTED_FILE, str(number))

@@ -1,19 +1,25 @@
-"""Everything that leaves the hub for the outside: to the PLC, the log and systemd."""
+"""Everything that leaves the hub for the outside: to the PLC, the records, the log and systemd."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 
 import structlog
 
 from acquisition.health import Health
+from config.line import Line
 from service.plc.listening import Adapter
 from service.plc.state import Alarm, Fault, LineState, State
-from service.runtime.shade_watch import Notice, ShadeWatch
-from service.runtime.streak_watch import StreakWatch
+from service.records.entries import change_entry, state_entry
+from service.runtime.alarms import Alarms
+from service.runtime.archive import Archive
+from service.runtime.monitors import Monitors
+from service.runtime.supervisor import Loss
 from service.runtime.systemd import Notifier
 from service.verdict import RecipeRef, Verdict
 
 HEARTBEAT_S = 0.25
+TRIAL = "this is a trial"
 
 _ACTIONS = {
     (State.STARTING, Fault.NONE): "Hold the belt. The first start compiles, which takes some seconds.",
@@ -23,79 +29,88 @@ _ACTIONS = {
     (State.ERROR, Fault.NO_WORKER): "Parts are not inspected: divert them. If it lasts, look at process_lost events.",
     (State.ERROR, Fault.SENSOR_STUCK): "Parts get no right verdict: stop the belt. Clear or clean the sensor.",
     (State.ERROR, Fault.LAMP_FAILED): "Parts are not inspected: stop the belt. Check the lamp and the lens.",
+    (State.ERROR, Fault.JOURNAL_FULL): "No part can pass: stop the belt. Free space on the disk, and do not reboot.",
 }
 
 log = structlog.get_logger()
 
 
 class Reporter:
-    def __init__(self, line: LineState, adapters: list[Adapter], rejects_in_a_row: int) -> None:
-        self.line, self.adapters = line, adapters
-        self._most_rejects, self._rejects = rejects_in_a_row, 0
-        self._in_force: RecipeRef | None = None
-        self._systemd, self._shade, self._streaks = Notifier(), ShadeWatch(), StreakWatch()
+    def __init__(self, line: LineState, adapters: list[Adapter], alarms: Alarms, archive: Archive) -> None:
+        self.line, self.adapters, self.archive, self._alarms = line, adapters, archive, alarms
+        self._systemd, self._monitors = Notifier(), Monitors(alarms)
+        self._recipe = RecipeRef(line.recipe, "")
+        self._cause, self._warm = "", False
         self.health = Health()
         self.next_beat_at = -math.inf
-        self._announce("")
+        self._announce()
+
+    def apply(self, settings: Line) -> None:
+        self.line.trial, self.line.pass_lifetime_s = settings.trial, settings.pass_lifetime_s
+        self._monitors.most_rejects = settings.plc.rejects_in_a_row
 
     def warm(self) -> None:
+        self._warm = True
         self._systemd.send("READY=1")
+
+    @contextlib.contextmanager
+    def reloading(self) -> Iterator[None]:
+        if was_warm := self._warm:
+            self._systemd.send("RELOADING=1")
+        yield
+        if was_warm:
+            self._systemd.send("READY=1")
 
     def stopping(self) -> None:
         self._systemd.send("STOPPING=1")
 
-    def recipe_in_force(self, recipe: RecipeRef, name: str) -> None:
-        log.info("recipe_loaded", recipe=recipe.number, name=name, recipe_version=recipe.version)
-        self.line.recipe, self._in_force, self._shade, self.next_beat_at = (
-            recipe.number,
-            recipe,
-            ShadeWatch(),
-            -math.inf,
-        )
+    def recipe_in_force(self, recipe: RecipeRef, by: str) -> None:
+        log.info("recipe_loaded", recipe=recipe.number, name=recipe.name, recipe_version=recipe.version, by=by)
+        if recipe != self._recipe:
+            self.archive.note(change_entry(recipe.number, recipe.version, "in force", by))
+        self._monitors.recipe_in_force(recipe)
+        self._recipe, self.line.recipe, self.next_beat_at = recipe, recipe.number, -math.inf
 
     def follow(self, health: Health) -> None:
-        was, now = ("lamp_drift" in each.troubles for each in (self.health, health))
-        if now and not was:
-            action = "It is being corrected. Clean the lamp and the white strip, or change the lamp and calibrate."
-            log.warning("lamp_drift", cause=health.troubles["lamp_drift"], action=action)
-        elif was and not now:
-            log.info("lamp_drift_cleared")
-        self.health = health
+        self.health, cause = health, health.troubles.get("lamp_drift")
+        action = "It is being corrected. Clean the lamp and the white strip, or change the lamp and calibrate."
+        self._alarms.set(Alarm.LAMP_DRIFT, cause, cause=cause, action=action)
 
     def rows_lost(self, cause: str) -> None:
-        log.warning(
-            "rows_lost", cause=cause, **self.health.counters, action="Check the source and its link.", repeats=True
-        )
+        action = "Check the source and its link."
+        log.warning("rows_lost", cause=cause, **self.health.counters, action=action, repeats=True)
+
+    def process_lost(self, loss: Loss) -> None:
+        action = "It is being replaced."
+        log.error("process_lost", role=loss.role.name, pid=loss.pid, cause=loss.cause, action=action, repeats=True)
 
     def set_state(self, state: State, fault: Fault = Fault.NONE, cause: str = "") -> None:
-        if (state, fault) != (self.line.state, self.line.fault):
-            self.line.state, self.line.fault = state, fault
-            self._announce(cause)
+        if (state, fault) != (self.line.state, self.line.fault) or (not fault and cause != self._cause):
+            self.line.state, self.line.fault, self._cause = state, fault, cause
+            self._announce()
 
-    def _announce(self, cause: str) -> None:
-        state, fault = self.line.state, self.line.fault
+    def _announce(self) -> None:
+        state, fault, cause = self.line.state, self.line.fault, self._cause
         details = {"fault": fault.name.lower(), "cause": cause} if fault else {"cause": cause} if cause else {}
         (log.error if fault else log.info)("state", state=state.name.lower(), **details, action=_ACTIONS[state, fault])
-        self._systemd.send(f"STATUS={state.name.lower()}")
+        self.archive.note(state_entry("ready") if cause == TRIAL else state_entry(state.name.lower(), **details))
         self.next_beat_at = -math.inf
 
     def beat(self, now: float) -> None:
         """Called by the loop that releases verdicts, so that it stops when they would."""
         if now >= self.next_beat_at:
-            self.next_beat_at = now + HEARTBEAT_S
-            raised = {
-                Alarm.REJECTS_IN_A_ROW: self._rejects >= self._most_rejects,
-                Alarm.SHADE_DRIFT: self._shade.drift.warned,
-                Alarm.LAMP_DRIFT: "lamp_drift" in self.health.troubles,
-                Alarm.STREAK: self._streaks.warned,
-            }
-            self.line.alarms = sum(alarm.value for alarm, on in raised.items() if on)
-            self.line.beats += 1
+            line, self.next_beat_at = self.line, now + HEARTBEAT_S
+            line.beats += 1
             for adapter in self.adapters:
                 adapter.beat(now)
+            state = ": ".join(filter(None, [line.state.name.lower(), self._cause]))
+            counts = f"{line.passed} passed, {line.rejected} rejected, {line.not_inspected} not inspected"
+            status = "; ".join([state, *self._alarms.standing, f"recipe {line.recipe} ({self._recipe.name})", counts])
             self._systemd.send("WATCHDOG=1")
+            self._systemd.send(f"STATUS={' '.join(status.split())}")  # a line break would begin another message
 
     def release(self, verdict: Verdict, now: float) -> None:
+        verdict = self.archive.enter(verdict, now)
         line, judgement = self.line, verdict.judgement
         line.last_part = verdict.part
         if judgement.passed:
@@ -107,18 +122,4 @@ class Reporter:
         for adapter in self.adapters:
             adapter.publish(verdict, now)
         (log.warning if judgement.score is None else log.info)("part", **verdict.fields(now))
-        for notice in filter(None, self._notices(verdict)):
-            (log.warning if notice.warning else log.info)(notice.event, id=verdict.part, **notice.fields)
-
-    def _notices(self, verdict: Verdict) -> Iterator[Notice | None]:
-        judgement, before = verdict.judgement, self._rejects
-        self._rejects = 0 if judgement.passed else before + 1
-        if self._rejects == self._most_rejects:
-            action = "Check that the recipe is that of the product on the belt, and the reasons of these parts."
-            yield Notice("rejects_in_a_row", True, {"count": self._rejects, "action": action})
-        elif before >= self._most_rejects > self._rejects:
-            yield Notice("rejects_in_a_row_cleared", False, {})
-        if judgement.score is not None:
-            yield self._streaks.see(judgement.streaks)
-            if (shade := judgement.checks.get("shade")) and shade.trend and verdict.recipe == self._in_force:
-                yield from self._shade.see(verdict.part, shade.trend)
+        self._monitors.see(verdict)

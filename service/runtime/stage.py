@@ -32,10 +32,10 @@ class Stage:
             ledger,
             reporter,
         )
-        self.product, self.camera_order, self.rig = product, product.open, Rig()
+        self.product, self.camera_order, self.rig, self.calibration = product, product.open, Rig(), ""
         self.can_change = self.resetting_camera = False
         self._replies: dict[Role, asyncio.Future[str]] = {}  # that a step waits for: a refusal, or ""
-        reporter.recipe_in_force(product.ref, product.open.recipe.name)
+        reporter.recipe_in_force(product.ref, "start")
 
     async def warm(self, product: Product) -> None:
         """One worker at a time, while the others inspect."""
@@ -48,8 +48,10 @@ class Stage:
             self._dispatcher.resting = None
 
     async def prepare_camera(self, product: Product) -> None:
-        """Only a recipe with camera settings of its own takes the line offline."""
-        if mismatch := self.rig.mismatch(product.open.recipe):
+        """Only a change in the camera's settings takes the line offline."""
+        if product.settings.source == self.product.settings.source and (
+            mismatch := self.rig.mismatch(product.open.recipe)
+        ):
             raise InputError(mismatch)
         if product.open.source != self.camera_order.source:
             while self._ledger.open_parts():
@@ -57,11 +59,11 @@ class Stage:
             self._reset_camera(product.open)
             await self._reply_from(ACQUISITION)
 
-    def switch(self, product: Product) -> None:
+    def switch(self, product: Product, by: str) -> None:
         if product.open.source != self.camera_order.source:
             self._reset_camera(product.open)
         if product is not self.product:
-            self._reporter.recipe_in_force(product.ref, product.open.recipe.name)
+            self._reporter.recipe_in_force(product.ref, by)
         self.product, self.camera_order, self.resetting_camera = product, product.open, False
 
     def _reset_camera(self, order: OpenSource) -> None:

@@ -1,7 +1,9 @@
-"""What the daemon keeps on disk: its lock, the part ids that it has reserved, and its copies of recipes."""
+"""What the daemon keeps on disk: its lock, its reserved part ids, and its copies of recipes and calibrations."""
 
 import contextlib
 import fcntl
+import hashlib
+import os
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +12,7 @@ from config.errors import InputError
 from config.recipe import RecipeFiles, write_durably
 
 ID_BLOCK = 1000
+_SECTOR = 512
 
 
 @contextlib.contextmanager
@@ -27,23 +30,50 @@ def locked(state_dir: Path) -> Iterator[None]:
         yield
 
 
+def kept_recipe(state_dir: Path, version: str) -> Path:
+    return state_dir / "recipes" / version
+
+
 def keep_recipe(state_dir: Path, files: RecipeFiles) -> Path:
     """The daemon's own copy, so that an edit to the original cannot reach a worker that starts later."""
-    copy = state_dir / "recipes" / files.version
+    copy = kept_recipe(state_dir, files.version)
     with contextlib.suppress(InputError):
         if RecipeFiles.read(copy).version == files.version:
             return copy
-    files.write(copy)
+    files.with_papers().write(copy)
     return copy
+
+
+def keep_calibration(state_dir: Path, path: Path | None) -> str:
+    """Its version, or nothing if there is none. A full disk must not keep the camera from opening."""
+    version = ""
+    with contextlib.suppress(OSError):
+        if path:
+            content = path.read_bytes()
+            version = hashlib.sha256(content).hexdigest()[:12]
+            if not (copy := state_dir / "calibrations" / f"{version}.npz").exists():
+                copy.parent.mkdir(exist_ok=True)
+                write_durably(copy, content)
+    return version
+
+
+def write_note(path: Path, text: str) -> None:
+    """One sector, rewritten in place: it is never half written, and needs no new space on a full disk."""
+    content = text.encode().ljust(_SECTOR - 1) + b"\n"
+    if not path.exists():
+        return write_durably(path, content)
+    with path.open("r+b", buffering=0) as file:
+        file.write(content)
+        os.fsync(file.fileno())
 
 
 class PartIds:
     """The file holds a number above every id that was ever given out. It is moved on ahead of need, off the loop."""
 
-    def __init__(self, state_dir: Path) -> None:
+    def __init__(self, state_dir: Path, above: int = 0) -> None:
         self._path = state_dir / "next-part-id"
         try:
-            self._next = self._reserved = int(self._path.read_text()) if self._path.exists() else 1
+            self._next = self._reserved = max(int(self._path.read_text()) if self._path.exists() else 1, above + 1)
             self._reserve(self._next + ID_BLOCK)
         except ValueError:
             raise InputError(f"{self._path}: is damaged; write into it a number above the last part id") from None
@@ -67,5 +97,5 @@ class PartIds:
             self._reserve(self._next)
 
     def _reserve(self, up_to: int) -> None:
-        write_durably(self._path, b"%d\n" % up_to)
+        write_note(self._path, str(up_to))
         self._reserved = up_to

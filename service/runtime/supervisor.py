@@ -16,6 +16,7 @@ from service.runtime.threads import ONE_THREAD
 _STEADY_S = 5  # a child that was ready for this long is replaced at once
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.1, 2.0
 _EXIT_S = 1.0
+_STOPPED_S = 0.5  # for which a child may be stopped by a signal
 
 log = structlog.get_logger()
 
@@ -25,11 +26,13 @@ class Role:
     name: str
     module: str
     start_s: float  # the time that it has to become ready
+    silence_s: float = math.inf  # after which it has hung, once it is ready
 
 
 ACQUISITION = Role("acquisition", "service.runtime.acquirer", 60)
 WORKER = Role("worker", "service.runtime.worker", 300)
-OPCUA = Role("opcua", "service.runtime.opcua_process", 60)
+OPCUA = Role("opcua", "service.runtime.opcua_process", 60, 10)
+RECORDER = Role("recorder", "service.runtime.recorder", 60, 30)
 
 
 @dataclass(slots=True)
@@ -38,6 +41,8 @@ class _Slot:
     process: subprocess.Popen[bytes] | None = None
     start_at: float = -math.inf
     ready_at: float = math.inf
+    heard_at: float = math.inf
+    stopped_at: float = math.inf
     failures: int = 0  # in a row, without a steady run between
 
 
@@ -46,6 +51,12 @@ class Loss:
     role: Role
     pid: int
     cause: str
+
+
+def _is_stopped(pid: int) -> bool:
+    with contextlib.suppress(ChildProcessError):
+        return os.waitid(os.P_PID, pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
+    return False
 
 
 class Supervisor:
@@ -59,9 +70,16 @@ class Supervisor:
         slot = self._slot(pid)
         return slot.role if slot else None
 
-    def note_ready(self, pid: int, now: float) -> None:
+    def note_word(self, pid: int, now: float, ready: bool) -> None:
         if slot := self._slot(pid):
-            slot.ready_at = now
+            slot.ready_at = now if ready else slot.ready_at
+            slot.heard_at = max(now, slot.ready_at)
+
+    def stopped(self, now: float) -> list[int]:
+        """Those that a signal has held for too long."""
+        for slot in self._slots:
+            slot.stopped_at = min(slot.stopped_at, now) if slot.process and _is_stopped(slot.process.pid) else math.inf
+        return [slot.process.pid for slot in self._slots if slot.process and now - slot.stopped_at > _STOPPED_S]
 
     def end(self, pid: int, cause: str, now: float) -> None:
         """Give a child up. `tend` reports the loss."""
@@ -71,7 +89,7 @@ class Supervisor:
             self._losses.append(Loss(slot.role, pid, cause))
             slot.failures = 0 if now - slot.ready_at > _STEADY_S else slot.failures + 1
             slot.start_at = now + min(_FIRST_WAIT_S * (2 ** min(slot.failures, 10) - 1), _LONGEST_WAIT_S)
-            slot.process, slot.ready_at = None, math.inf
+            slot.process, slot.ready_at, slot.heard_at = None, math.inf, math.inf
 
     def retire(self, role: Role) -> None:
         """Ask a child to leave, so that it lets go of what it holds. It is lost and replaced as any other."""
@@ -88,6 +106,8 @@ class Supervisor:
                 self.end(slot.process.pid, cause, now)
             elif slot.process and slot.ready_at == math.inf and now - slot.start_at > slot.role.start_s:
                 self.end(slot.process.pid, f"it was not ready after {slot.role.start_s} s", now)
+            elif slot.process and now - slot.heard_at > slot.role.silence_s:
+                self.end(slot.process.pid, f"it was silent for {slot.role.silence_s} s", now)
             elif replace and not slot.process and now >= slot.start_at:
                 self._start(slot, now)
         losses, self._losses = self._losses, []
@@ -109,7 +129,15 @@ class Supervisor:
 
     def _start(self, slot: _Slot, now: float) -> None:
         # Its own session keeps Ctrl-C for the hub. Its output goes to stderr, so that stdout is the log alone.
-        command = [sys.executable, "-P", "-m", slot.role.module, self._endpoint, str(os.getpid())]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "service.runtime.child",
+            slot.role.module,
+            self._endpoint,
+            str(os.getpid()),
+        ]
         try:
             slot.process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=2, env=os.environ | ONE_THREAD, start_new_session=True

@@ -10,7 +10,7 @@ class Notifier:
         address = os.environ.pop("NOTIFY_SOCKET", "")  # children must not inherit it
         self._address = "\0" + address[1:] if address.startswith("@") else address
 
-    def send(self, *lines: str) -> None:
+    def send(self, line: str) -> None:
         if self._address:
             with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
-                link.sendto("\n".join(lines).encode(), socket.MSG_DONTWAIT, self._address)
+                link.sendto(line.encode(errors="replace"), socket.MSG_DONTWAIT, self._address)

@@ -10,7 +10,7 @@ from config.errors import InputError
 from config.recipe import RecipeFiles
 from service.inspection.inspect import inspect
 from service.inspection.recipe import Recipe, load_recipe
-from service.runtime.link import ChildEnd, run_child
+from service.runtime.link import ChildEnd
 from service.runtime.messages import Inspect, Inspected, Loaded, LoadRecipe, Ready
 
 
@@ -35,7 +35,3 @@ def main(link: ChildEnd) -> None:
             case Inspect(part, order, shape), pixels:
                 link.send(Inspected(part, inspect(np.frombuffer(pixels, np.uint8).reshape(shape), _recipe(order))))
                 del pixels
-
-
-if __name__ == "__main__":
-    run_child(main)

@@ -4,12 +4,13 @@ import base64
 import io
 from typing import Any
 
-import cv2
 import jinja2
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from PIL import Image
+
+from acquisition.images import shrunk
 
 COLOURS = "#0072b2", "#e69f00", "#009e73", "#cc79a7"  # told apart with any colour vision
 MARKERS = "osD^"
@@ -24,12 +25,8 @@ def render(template: str, **values: Any) -> bytes:
 
 
 def picture_url(pixels: np.ndarray, longest_px: int, kind: str = "jpeg") -> str:
-    scale = longest_px / max(pixels.shape[:2])
-    if scale < 1:
-        size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, kind, quality=88)
+    Image.fromarray(shrunk(pixels, longest_px)).save(file, kind, quality=88)
     return _url(kind, file)
 
 

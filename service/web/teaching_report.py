@@ -7,7 +7,6 @@ from service.inspection.shade.pictures import eigen_pictures
 from service.inspection.teach import Taught
 from service.web.pages import COLOURS, MARKERS, chart_url, picture_url, render
 
-REPORT_FILE = "report.html"
 _HIGHEST_SHOWN = 3
 
 

@@ -1,6 +1,7 @@
 """Plays the line-scan camera behind producer.c, faults and all."""
 
 import contextlib
+import os
 import select
 import socket
 import struct
@@ -124,6 +125,16 @@ class Camera:
         while select.select([self._socket], [], [], 0)[0]:
             self.reopened()
             self._cable, _ = self._socket.accept()
+
+    def is_open(self):
+        """Whether a frame can be sent without waiting."""
+        if self._socket:
+            self.newest()
+        return bool(self._cable and self.register("Acquiring"))
+
+    @property
+    def environment(self):
+        return os.environ | {"TILEGATE_TEST_CAMERA": str(self.folder)}
 
     def close(self):
         self.unplug()

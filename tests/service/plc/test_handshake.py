@@ -21,7 +21,7 @@ def controls():
 
 @pytest.fixture
 def plc(controls):
-    return Handshake(LineState(3), controls, pass_lifetime_s=2)
+    return Handshake(LineState(3), controls)
 
 
 def test_zeros_mean_not_ready_and_not_passed(plc):
@@ -85,3 +85,9 @@ def test_off_loopback_only_listed_addresses_may_write(plc):
     adapter = ModbusAdapter(Modbus(writers=["192.0.2.7", "198.51.100.0/24"]), plc)
     hosts = "127.0.0.1", "::1", "192.0.2.7", "::ffff:192.0.2.7", "198.51.100.9", "192.0.2.8"
     assert list(map(adapter.may_write, hosts)) == [True] * 5 + [False]
+
+
+def test_a_lot_is_set_when_its_number_changes_to_one_that_is_not_zero(plc, controls):
+    for words in [1, 2], [1, 2], [0, 0], [0, 7]:
+        plc.write(Command.LOT_HIGH, words, 0)
+    assert controls.set_lot.call_args_list == [call("65538"), call("7")]

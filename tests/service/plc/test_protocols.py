@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from config.line import Modbus
 from config.recipe import RecipeFiles
 from service.plc.modbus import ModbusAdapter
 from service.verdict import Reason
-from tests.daemon import TILEGATE, Daemon, tilegate, write_line
+from tests.daemon import TILEGATE, Daemon, free_port, tilegate, write_line
 from tests.waiting import wait_until
 
 ANY_PORT = {"listen": "127.0.0.1:0"}
@@ -40,11 +39,6 @@ class Mbpoll:
     def select(self, recipe, request):
         assert self.write(102, recipe, request)
         return wait_until(lambda: (answer := self.read(12, 2))[0] == request and answer)[1]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @pytest.fixture

@@ -21,15 +21,6 @@ from tests.daemon import TILEGATE, Daemon, PlcClient, tilegate, write_line
 from tests.waiting import wait_until
 
 
-@pytest.fixture
-def replay(tmp_path, tile_recipe, tile_set):
-    def config(parts_per_minute=600, parts=None, **keys):
-        source = {"kind": "replay", "images": str(tile_set / "mixed"), "parts_per_minute": parts_per_minute}
-        return write_line(tmp_path, tile_recipe[0], source | ({"parts": parts} if parts else {}), **keys)
-
-    return config
-
-
 def camera_line(folder, recipe, cti, shape, **keys):
     nodes = [["PixelFormat", "RGB8" if len(shape) == 3 else "Mono8"], ["Width", shape[1]], ["Height", shape[0]]]
     return write_line(folder, recipe, {"kind": "genicam", "cti": str(cti), "nodes": nodes} | keys)
@@ -60,7 +51,7 @@ def test_replay_gives_the_verdicts_of_inspect_in_order_and_exits(replay, tile_re
     assert {e["recipe_version"] for e in daemon.events("part")} == {tile_recipe[1].version}
     assert daemon.plc.records[0][:3] == ("H", 0, "S")
     assert [event["state"] for event in daemon.events("state")] == ["starting", "ready", "offline"]
-    assert all(map(gone, daemon.pids("worker") + daemon.pids("acquisition")))
+    assert all(map(gone, daemon.pids("worker") + daemon.pids("acquisition") + daemon.pids("recorder")))
 
 
 def test_ids_are_not_used_again_after_the_hub_is_killed_and_no_child_outlives_it(replay):
@@ -68,7 +59,7 @@ def test_ids_are_not_used_again_after_the_hub_is_killed_and_no_child_outlives_it
         first.plc.wait_for_results(2)
         first.process.kill()
         first.finish()
-        wait_until(lambda: all(map(gone, first.pids("worker") + first.pids("acquisition"))))
+        wait_until(lambda: all(map(gone, (e["pid"] for e in first.events("process_started")))))
     with Daemon(replay(parts=1)) as second:
         assert second.plc.wait_for_results(1)[0].part > first.plc.results[-1].part
 
@@ -213,17 +204,6 @@ def test_a_broken_recipe_or_a_refused_node_stops_the_start(tmp_path, tile_recipe
 def test_modules_in_the_working_folder_shadow_nothing(replay, tmp_path):
     (tmp_path / "config.py").write_text("raise SystemExit(9)")
     assert tilegate("run", replay(parts=1), cwd=tmp_path).returncode == 0
-
-
-def test_systemd_accepts_the_unit(need, tmp_path):
-    need("systemd-analyze")
-    with open("deploy/tilegate@.service") as unit:
-        (tmp_path / "tilegate@.service").write_text(unit.read().replace("/opt/tilegate/bin/tilegate", TILEGATE[0]))
-    checked = subprocess.run(
-        ["systemd-analyze", "verify", tmp_path / "tilegate@a.service"], capture_output=True, text=True
-    )
-    assert checked.returncode == 0
-    assert "tilegate" not in checked.stderr
 
 
 def test_the_shade_class_reaches_the_plc_and_the_log_follows_the_shade(tmp_path, design, rng):

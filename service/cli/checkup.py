@@ -1,0 +1,162 @@
+"""What `doctor` looks at. It changes nothing, and leaves a running daemon its camera and its processor."""
+
+import contextlib
+import os
+import shutil
+import socket
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import cycle, takewhile
+from typing import Literal
+
+import numpy as np
+
+from acquisition.images import list_images, read_image
+from acquisition.rows import SourceDown
+from acquisition.simulator.line import SimulatedLine
+from acquisition.sources import open_source
+from config.errors import InputError
+from config.line import GenicamSource, Line, ReplaySource, SimulatorSource
+from config.recipe import HEADER_FILE, RecipeFiles
+from service.cli.progress import working
+from service.inspection.inspect import inspect
+from service.inspection.lesson_files import lesson_scans
+from service.inspection.recipe import Recipe, load_recipe
+from service.plc.listening import binding
+from service.records.database import opened
+from service.runtime.control import is_running
+
+Finding = tuple[Literal["ok", "warn", "FAIL"], str]
+
+_SAMPLES, _MEASURE_S = 3, 1.5
+_FOR_INSPECTION = 0.8  # of the processor; the rest is for acquisition, the hub and the records
+_LEAST_FREE_GB = 1
+
+
+class Checkup:
+    def __init__(self, line: Line) -> None:
+        self._line, self._running = line, is_running(line.state_dir)
+        self._recipes: dict[int, Recipe] = {}
+
+    def findings(self) -> Iterator[tuple[str, str, str]]:
+        """Level, subject and words."""
+        line = self._line
+        if self._running:
+            os.nice(19)
+        yield "ok", "file", f"it is valid, and its daemon is {'running' if self._running else 'not running'}"
+        for number in line.recipes:
+            yield from _tried(f"recipe {number}", partial(self._recipe, number))
+        for subject, look in ("ports", self._ports), ("disk", self._disk), ("source", self._source):
+            yield from _tried(subject, look)
+        for number in self._recipes:
+            yield from _tried("speed", partial(self._speed, number))
+        yield from _tried("ejector", self._ejector)
+
+    def _recipe(self, number: int) -> Iterator[Finding]:
+        with working("Loading the recipe (the first time, this compiles)"):
+            self._recipes[number] = recipe = load_recipe(RecipeFiles.read(self._line.recipes[number]))
+        yield "ok", f"{recipe.header.name}, version {recipe.version}: {', '.join(recipe.checks)}"
+
+    def _ports(self) -> Iterator[Finding]:
+        with contextlib.ExitStack() as held:  # all at once, so that two keys cannot name one port
+            for key, address in self._line.addresses().items():
+                try:
+                    with binding(key, address):
+                        family, *_, place = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)[0]
+                        held.enter_context(socket.create_server(place, family=family))
+                    yield "ok", f"{key}: {address} is free"
+                except InputError as error:
+                    ours = self._running and "in use" in str(error)
+                    yield (
+                        ("ok", f"{key}: {address} is in use, and the daemon is running")
+                        if ours
+                        else ("FAIL", str(error))
+                    )
+
+    def _disk(self) -> Iterator[Finding]:
+        state_dir = self._line.state_dir
+        nearest = next(folder for folder in (state_dir, *state_dir.parents) if folder.exists())
+        for folder in nearest, "/dev/shm":
+            if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+                raise InputError(f"{folder}: is not a folder that this user can write to")
+        with opened(state_dir):
+            free_gb, budget_gb = shutil.disk_usage(nearest).free / 2**30, self._line.records.image_budget_mb / 1024
+        words = f"{free_gb:.1f} GB are free for {state_dir}; images take up to {budget_gb:.1f} GB, and give way"
+        yield ("ok", words) if free_gb >= _LEAST_FREE_GB else ("warn", f"{words}. Free more space")
+
+    def _source(self) -> Iterator[Finding]:
+        source = self._line.source
+        if not isinstance(source, GenicamSource):
+            open_source(source).close()
+            yield "ok", f"{source.kind}, at {source.parts_per_minute:g} parts a minute"
+            return
+        if self._running:
+            yield "warn", "the daemon has the camera, so it was not opened"
+            return
+        with contextlib.closing(open_source(source)):
+            calibrated = source.calibration and source.calibration.exists()
+        yield (
+            ("ok", "the camera takes its settings")
+            if calibrated
+            else ("warn", "the camera opens, but is not calibrated")
+        )
+        for number, recipe in self._recipes.items():
+            own = source.for_recipe(recipe.header, self._line.recipes[number] / HEADER_FILE)
+            with contextlib.closing(open_source(own)) as camera:
+                if mismatch := camera.rig.mismatch(recipe.header):
+                    yield "FAIL", f"recipe {number} does not suit this rig: {mismatch}"
+
+    def _scans(self, number: int) -> list[np.ndarray]:
+        """Those that the recipe was taught from, or else the source's own."""
+        source, paths = self._line.source, lesson_scans(self._line.recipes[number])
+        if not paths and isinstance(source, SimulatorSource):
+            return list(map(SimulatedLine(source).scan, range(_SAMPLES)))
+        paths = paths or (list_images(source.images) if isinstance(source, ReplaySource) else [])
+        return list(map(read_image, paths[:_SAMPLES]))
+
+    def _speed(self, number: int) -> Iterator[Finding]:
+        line, recipe = self._line, self._recipes[number]
+        if not (scans := [scan for scan in self._scans(number) if inspect(scan, recipe).score is not None]):
+            yield "warn", f"recipe {number} has no scan to be timed on; teach it again, and it keeps some"
+            return
+
+        def times_ms(_: int) -> list[float]:
+            return [inspect(scan, recipe).ms for scan in takewhile(lambda _: time.monotonic() < until, cycle(scans))]
+
+        until = time.monotonic() + _MEASURE_S
+        with working("Measuring"), ThreadPoolExecutor(line.workers) as workers:
+            each = list(filter(None, workers.map(times_ms, range(line.workers))))
+        rate, slowest = _FOR_INSPECTION * sum(60_000 / float(np.mean(ms)) for ms in each), max(map(max, each))
+        words = f"recipe {number}: about {rate:.0f} parts a minute with {line.workers} workers, {slowest:.0f} ms a part"
+        words += " at most" + ", beside the running daemon" * self._running
+        severity: Literal["warn", "FAIL"] = "warn" if self._running else "FAIL"
+        if slowest > line.deadline_ms:
+            yield severity, f"{words}, which is past the deadline of {line.deadline_ms} ms"
+        elif rate < (wanted := getattr(line.source, "parts_per_minute", 0)):
+            yield severity, f"{words}; the source gives {wanted:g}"
+        else:
+            yield "ok", words
+
+    def _ejector(self) -> Iterator[Finding]:
+        ejector, deadline_ms = self._line.ejector, self._line.deadline_ms
+        if ejector is None:
+            yield "warn", "give distance_mm and belt_mm_per_s under [ejector], to have the deadline checked"
+            return
+        headers = [recipe.header for recipe in self._recipes.values()]
+        lengths = [h.checks["geometry"]["length"] if h.mm_per_px and "geometry" in h.checks else None for h in headers]
+        if not ejector.part_length_mm and not (lengths and all(lengths)):
+            yield "warn", "a recipe has no length in mm; give ejector.part_length_mm, to have the deadline checked"
+            return
+        length = ejector.part_length_mm or max(filter(None, lengths))
+        left_ms = (ejector.distance_mm - length) / ejector.belt_mm_per_s * 1000 - ejector.reaction_ms
+        words = f"a part of {length:.0f} mm leaves {left_ms:.0f} ms for its verdict, and the deadline is {deadline_ms}"
+        yield ("ok", words) if deadline_ms <= left_ms else ("FAIL", f"{words}; lower deadline_ms, or move the ejector")
+
+
+def _tried(subject: str, look: Callable[[], Iterator[Finding]]) -> Iterator[tuple[str, str, str]]:
+    try:
+        yield from ((level, subject, words) for level, words in look())
+    except (InputError, SourceDown, OSError) as error:
+        yield "FAIL", subject, str(error)

@@ -1,0 +1,108 @@
+"""tilegate records"""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal, TextIO
+
+import typer
+
+from config.errors import InputError
+from service.cli.options import ConfigArgument, JobsOption, LotOption, SinceOption, UntilOption
+
+app = typer.Typer(no_args_is_help=True, help="What a line saw and decided.", rich_markup_mode=None)
+
+
+@app.command()
+def export(
+    config: ConfigArgument,
+    lot: LotOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    what: Annotated[
+        Literal["parts", "spells", "changes"], typer.Option(help="Spells are when it was blind.")
+    ] = "parts",
+    as_json: Annotated[bool, typer.Option("--json", help="JSON lines in place of CSV.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file, in place of stdout.")] = None,
+) -> None:
+    """Write the records of a lot, of a time, or all."""
+    from service.cli.stored import choice_of, records_of
+    from service.records import export, queries
+
+    choice = choice_of(lot, since, until)
+    with records_of(config) as (_, database):
+        if next(queries.parts(database, choice, page=1), None) is None and (what == "parts" or lot):
+            print("tilegate: no recorded part matches", file=sys.stderr)
+        if what == "parts":
+            rows = queries.parts(database, choice)
+        else:
+            between = queries.spells if what == "spells" else queries.changes
+            rows = iter(between(database, *queries.times_of(database, choice)))
+        with _written(out, "utf-8" if as_json else "utf-8-sig") as stream:
+            if as_json:
+                export.write_json(rows, stream)
+            else:
+                export.write_csv(map(export.flat, rows) if what == "parts" else rows, export.COLUMNS[what], stream)
+
+
+@contextlib.contextmanager
+def _written(path: Path | None, encoding: str) -> Iterator[TextIO]:
+    """A file is never replaced, and never left half written."""
+    if path is None:
+        yield sys.stdout
+        return
+    try:
+        stream = path.open("x", encoding=encoding, newline="")
+        try:
+            with stream:
+                yield stream
+        except BaseException:
+            path.unlink()
+            raise
+    except OSError as error:
+        raise InputError(f"--out: {path} cannot be written: {error.strerror}") from None
+
+
+@app.command()
+def rejudge(
+    config: ConfigArgument,
+    recipe: Annotated[Path | None, typer.Option(metavar="FOLDER", help="In place of each part's own.")] = None,
+    lot: LotOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    number: Annotated[
+        int | None, typer.Option(min=1, max=9999, help="Only parts judged by this recipe number.")
+    ] = None,
+    part: Annotated[int | None, typer.Option("--id", min=1, max=10**10, help="Only this part.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON line for every scan, and nothing else.")] = False,
+    jobs: JobsOption = 1,
+) -> None:
+    """Judge stored scans again, and list what differs from the record.
+
+    Exits 0 if nothing does, 1 if anything does, and 2 if a scan could not be judged.
+    """
+    from dataclasses import replace
+
+    from service.cli import rejudging
+    from service.cli.stored import choice_of, records_of
+
+    choice = choice_of(lot, since, until, number)
+    with records_of(config) as (state_dir, database):
+        stored = rejudging.with_scans(
+            state_dir, database, replace(choice, first_id=part, last_id=part) if part else choice
+        )
+    raise typer.Exit(rejudging.compare(state_dir, stored, recipe, jobs, as_json))
+
+
+@app.command()
+def lot(
+    config: ConfigArgument,
+    label: Annotated[str | None, typer.Argument(metavar="[LABEL]", help='"" ends the lot.')] = None,
+) -> None:
+    """Label the parts that arrive from now on. With no label, show the lot in force."""
+    from config.line import read_state_dir
+    from service.runtime.control import ask
+
+    in_force = ask(read_state_dir(config), 30, **({} if label is None else {"lot": label}))["lot"]
+    print(f"The lot is {in_force}" if in_force else "No lot is set.")

@@ -1,0 +1,51 @@
+"""Judging stored scans again, for `records rejudge` and before a recipe is changed."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from pathlib import Path
+
+from service.cli.judging import judge_files, unusable
+from service.records import queries
+from service.records.queries import Choice, Part
+from service.records.shelves import scan_path, stored_scans
+from service.runtime.state_dir import kept_recipe
+from service.verdict import Reason
+
+
+def with_scans(state_dir: Path, database: sqlite3.Connection, choice: Choice) -> list[Part]:
+    """A scan that crashed a worker could crash this too, so it counts only when it alone is asked for."""
+    ids = stored_scans(state_dir, *queries.id_range(database, choice))
+    found = [part for each in ids if (part := queries.part(database, each, choice))]
+    alone = choice.first_id == choice.last_id
+    return [part for part in found if alone or Reason.INSPECTION_FAILED.label not in part["reasons"]]
+
+
+def compare(state_dir: Path, parts: list[Part], recipe: Path | None, jobs: int, as_json: bool = False) -> int:
+    """Prints what differs, and returns the exit code. By the recipe of the day, even a score may not differ."""
+    by_recipe = defaultdict(list)
+    for part in parts:
+        by_recipe[recipe or kept_recipe(state_dir, part["recipe_version"])].append(part)
+    differing = failed = 0
+    for folder, own in by_recipe.items():
+        judgements = judge_files([scan_path(state_dir, part["id"]) for part in own], folder, jobs)
+        for judgement, part in zip(judgements, own, strict=True):
+            now, inspected = judgement.fields(), part["score"] is not None
+            keys = ("verdict", "grade", "shade_class", "calibre_class") if recipe else ("checks", "defects")
+            changed = inspected and not unusable(judgement) and any(now[key] != part[key] for key in keys)
+            differing, failed = differing + changed, failed + unusable(judgement)
+            if as_json:
+                was = {key: part[key] for key in ("verdict", "reasons", "score", "recipe_version")}
+                print(json.dumps({"id": part["id"], **now, "was": was, "changed": changed}), flush=True)
+            elif changed or (not inspected and len(parts) == 1):
+                print(f"{part['id']:>10}  {part['time']}  {_words(part)} -> {_words(now)}", flush=True)
+    if not as_json:
+        outcome = "verdicts would change" if recipe else "differ from their record"
+        print(f"{len(parts) - failed} stored scans were judged again: {differing} {outcome}.")
+    return 2 if failed else int(differing > 0)
+
+
+def _words(part: Part) -> str:
+    sorting = [f"{key.replace('_', ' ')} {part[key]}" for key in ("shade_class", "calibre_class") if part[key]]
+    notes = [*part["reasons"], *["second grade"] * (part["grade"] == 2), *sorting]
+    return f"{part['verdict']} ({', '.join(notes + ([] if part['score'] is None else [format(part['score'], '.2f')]))})"

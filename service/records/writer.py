@@ -1,0 +1,73 @@
+"""Moves the journal into the database, and takes out what has grown old."""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from service.records import entries
+from service.records.database import opened
+from service.records.journal import find_run_folder, read_entry, waiting_names
+
+BATCH = 500  # entries in a transaction, and parts pruned in one
+_DAY_S = 86_400
+
+
+class Writer:
+    """Parts age by the time that a writer has run, so no setting of the clock can make them old."""
+
+    def __init__(self, database: sqlite3.Connection, journal: Path) -> None:
+        self._database, self._journal = database, journal
+        self._service_at_zero = database.execute("SELECT service_s FROM recorder").fetchone()[0] - time.monotonic()
+
+    @property
+    def service_s(self) -> float:
+        return self._service_at_zero + time.monotonic()
+
+    def drain(self) -> int:
+        """One batch, and how many it held. Whoever dies at whatever moment, each entry is stored once."""
+        if not waiting_names(self._journal):
+            return 0
+        with self._transaction() as database:
+            names = waiting_names(self._journal)[:BATCH]
+            stored = set(database.execute("SELECT last_batch FROM recorder").fetchone()[0].split())
+            for name in names:
+                if name not in stored:
+                    entries.store(database, read_entry(self._journal, name), self.service_s)
+            database.execute("UPDATE recorder SET last_batch = ?, service_s = ?", (" ".join(names), self.service_s))
+        for name in names:
+            (self._journal / name).unlink(missing_ok=True)
+        return len(names)
+
+    def note_alive(self) -> None:
+        """After a crash, the spell without a daemon is taken to have begun at the last of these."""
+        if not waiting_names(self._journal):
+            now = round(time.time() * 1000), self.service_s
+            self._database.execute("UPDATE recorder SET alive_ms = ?, service_s = ?", now)
+
+    def prune(self, keep_days: float) -> int:
+        """One batch, so that no record waits for it. Returns the id up to which parts have gone, or 0."""
+        before_s = self.service_s - keep_days * _DAY_S
+        oldest = "SELECT max(id) FROM (SELECT id, service_s FROM parts ORDER BY id LIMIT ?) WHERE service_s < ?"
+        (last,) = self._database.execute(oldest, (BATCH, before_s)).fetchone()
+        if last:
+            with self._transaction() as database:
+                database.execute("DELETE FROM parts WHERE id <= ?", (last,))
+                database.execute("DELETE FROM spells WHERE service_s < ? AND ended_ms IS NOT NULL", (before_s,))
+        return last or 0
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        self._database.execute("BEGIN IMMEDIATE")
+        with self._database:
+            yield self._database
+
+
+def drain_leftovers(state_dir: Path) -> None:
+    """What a daemon that has gone left in its journal."""
+    if (journal := find_run_folder(state_dir)) and waiting_names(journal):
+        with opened(state_dir, writing=True) as database:
+            writer = Writer(database, journal)
+            while writer.drain():
+                pass

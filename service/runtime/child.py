@@ -1,0 +1,17 @@
+"""Starts a child's module. It is bound to die with the hub before any slow import."""
+
+import ctypes
+import importlib
+import os
+import signal
+import sys
+
+_SET_PARENT_DEATH_SIGNAL = 1
+
+if __name__ == "__main__":
+    module, endpoint, hub = sys.argv[1:]
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    if os.getppid() == int(hub):
+        from service.runtime.link import run_child
+
+        run_child(importlib.import_module(module).main, endpoint)

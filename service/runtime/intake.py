@@ -1,0 +1,62 @@
+"""Follows the belt: each part gets its id, its recipe and its lot as it arrives, and its job when its scan has come."""
+
+from typing import Any
+
+from config.line import Plc
+from service.plc.tracking import Match, Tracker
+from service.runtime import messages as say
+from service.runtime.archive import Archive
+from service.runtime.dispatch import Dispatcher, Job
+from service.runtime.ledger import NO_MATCH, Ledger
+from service.runtime.lot import Lot
+from service.runtime.stage import Stage
+from service.runtime.state_dir import PartIds
+from service.verdict import Judgement, Reason
+
+
+class Intake:
+    def __init__(
+        self, ids: PartIds, lot: Lot, stage: Stage, ledger: Ledger, dispatcher: Dispatcher, archive: Archive
+    ) -> None:
+        self._ids, self._stage, self._ledger, self._dispatcher, self._archive = ids, stage, ledger, dispatcher, archive
+        self._bound: dict[int, say.LoadRecipe] = {}  # the recipe of each part that is under the camera
+        self._window_ms: tuple[int, int] | None = None
+        self.tracker: Tracker | None = None
+        self.lot, self.offline, self.announced = lot, False, 0
+
+    def apply(self, plc: Plc) -> None:
+        if (window := plc.number_window_ms) != self._window_ms:
+            self._window_ms, self.tracker = window, Tracker((window[0] / 1000, window[1] / 1000)) if window else None
+
+    def open(self, at: float) -> None:
+        part, stage = self._ids.take(), self._stage
+        match = self.tracker.arrive(part, at) if self.tracker else Match(0)
+        self.announced += 1
+        self._ledger.open(part, stage.product.ref, match.number, self.lot.label, stage.calibration)
+        self._bound[part] = stage.product.load
+        if self.offline or stage.resetting_camera:
+            self.refuse(part, Reason.NOT_READY, "the line was offline")
+        elif self.tracker and not match.number:
+            self._ledger.settle(part, NO_MATCH)
+        for earlier in match.doubtful:
+            self._ledger.withdraw_number(earlier)
+
+    def close(self, scanned: say.Scanned, pixels: Any, now: float) -> None:
+        if not (part := next(iter(self._ledger.open_parts()), None)):
+            return
+        due_at = self._ledger.close(part, scanned.last_row_at)
+        order = say.Inspect(part, self._bound.pop(part), scanned.shape)
+        if scanned.refusal:
+            return self._ledger.settle(part, scanned.refusal)
+        self._archive.hold(part, scanned.shape, pixels, now)
+        if not self._ledger.is_settled(part) and not self._dispatcher.submit(Job(order, pixels, due_at)):
+            self.refuse(part, Reason.OVERLOAD, "the queue of scans is full")
+
+    def abandon_open_parts(self, last_row_at: float, reason: Reason, detail: str) -> None:
+        for part in self._ledger.open_parts():
+            self._ledger.close(part, last_row_at)
+            del self._bound[part]
+            self.refuse(part, reason, detail)
+
+    def refuse(self, part: int, reason: Reason, detail: str) -> None:
+        self._ledger.settle(part, Judgement.refused(reason, detail))

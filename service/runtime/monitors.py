@@ -1,0 +1,41 @@
+"""Whatever depends on earlier parts. It is fed verdicts in belt order, and raises alarms."""
+
+import structlog
+
+from service.plc.state import Alarm
+from service.runtime.alarms import Alarms
+from service.runtime.shade_watch import Notice, ShadeWatch
+from service.runtime.streak_watch import StreakWatch
+from service.verdict import Reason, RecipeRef, Verdict
+
+log = structlog.get_logger()
+
+
+class Monitors:
+    def __init__(self, alarms: Alarms) -> None:
+        self._alarms, self._shade, self._streaks = alarms, ShadeWatch(), StreakWatch()
+        self._in_force: RecipeRef | None = None
+        self._rejects = self.most_rejects = 0
+
+    def recipe_in_force(self, recipe: RecipeRef) -> None:
+        if recipe != self._in_force:
+            self._in_force, self._shade = recipe, ShadeWatch()
+            self._alarms.set(Alarm.SHADE_DRIFT, False)
+
+    def see(self, verdict: Verdict) -> None:
+        judgement = verdict.judgement
+        self._rejects = 0 if judgement.code in (0, Reason.TEACHING) else self._rejects + 1
+        action = "Check that the recipe is that of the product on the belt, and the reasons of these parts."
+        run = {"id": verdict.part, "count": self._rejects, "action": action}
+        self._alarms.set(Alarm.REJECTS_IN_A_ROW, self._rejects >= self.most_rejects, **run)
+        if judgement.score is not None:
+            self._tell(verdict.part, self._streaks.see(judgement.streaks))
+            if (shade := judgement.checks.get("shade")) and shade.trend and verdict.recipe == self._in_force:
+                for notice in self._shade.see(verdict.part, shade.trend):
+                    self._tell(verdict.part, notice)
+
+    def _tell(self, part: int, notice: Notice | None) -> None:
+        if notice and (alarm := Alarm.__members__.get(notice.event.removesuffix("_cleared").upper())):
+            self._alarms.set(alarm, notice.warning, id=part, **notice.fields)
+        elif notice:
+            log.warning(notice.event, id=part, **notice.fields)

@@ -1,0 +1,75 @@
+"""Holds what the PLC heard, and the exported records, against what the belt carried."""
+
+import json
+from bisect import bisect_left
+from itertools import pairwise
+
+from service.verdict import Reason
+
+GRACE_S, DEADLINE_S = 3, 1
+
+
+def identify(plant, results, records):
+    """Which part of the belt each inspected result is of. A scan is known by its scores, which no other has."""
+    known = {json.dumps(judgement.fields()["checks"]): scan for scan, judgement in enumerate(plant.judgements)}
+    assert len(known) == len(plant.judgements)
+    times, found, place = [sent.at for sent in plant.sent], {}, 0
+    for _, at, result in results:
+        scan = known.get(json.dumps(records[result.part]["checks"])) if result.part in records else None
+        sent_at = at - (at * 1000 - result.clock_ms) % 100_000 / 1000
+        first = max(place, bisect_left(times, sent_at - (result.age_ms + 2) / 1000))
+        candidates = (i for i in range(first, bisect_left(times, at + 0.1)) if plant.sent[i].scan == scan)
+        if (part := next(candidates, None)) is not None:
+            found[result.part], place = part, part + 1
+    return found
+
+
+def observe(plant, exported, faults):
+    """What broke each promise, and for each fault the seconds from its end until every part was inspected again."""
+    heard, records = plant.plc.heard, {record["id"]: record for record in exported}
+    results = [each for each in heard if each[2].kind == "R"]
+    found = identify(plant, results, records)
+    passes = [result for *_, result in results if result.status == "P"]
+
+    missed, resumed = set(range(len(plant.sent))) - set(found.values()), []
+    for name, began, ended in faults:  # a part is still on its way for up to the deadline
+        excused = {i for i in missed if began - DEADLINE_S <= plant.sent[i].at <= ended + GRACE_S}
+        resumed.append((name, max([plant.sent[i].at - ended for i in excused] + [0])))
+        missed -= excused
+    held_up = [(began, ended + 0.5) for name, began, ended in faults if name == "SIGSTOP hub"]
+    return resumed, {
+        "passed uninspected, or bad": [
+            r.part for r in passes if r.part not in found or plant.bad[plant.sent[found[r.part]].scan]
+        ],
+        "ids repeated or out of order": [b[2].part for a, b in pairwise(results) if b[2].part <= a[2].part],
+        "verdicts missing while the heartbeat ran": list(_missing(heard, found)),
+        "verdicts past the deadline while the hub ran": [
+            r.part
+            for _, at, r in results
+            if r.age_ms > 1000 * DEADLINE_S and (r.status == "P" or not any(a <= at <= b for a, b in held_up))
+        ],
+        "records unlike what the PLC got": [r.part for *_, r in results if not _agrees(r, records.get(r.part))],
+        "parts not inspected, outside the 3 s after a fault": sorted(missed),
+    }
+
+
+def _agrees(result, record):
+    if record is None:
+        return False
+    code = Reason[record["reasons"][0].upper()] if record["reasons"] else 0
+    stored = record["verdict"] == "pass", code, record["grade"], record["recipe"]
+    return stored == (result.status == "P", result.code, result.grade, result.recipe)
+
+
+def _missing(heard, found):
+    """On one connection no id is skipped, and while the state stays ready there is an id for every part."""
+    anchor = None
+    for (link, at, before), (same_link, then, record) in pairwise(heard):
+        if link == same_link and before.part and record.part != before.part + (record.kind == "R"):
+            yield record.part
+        if link != same_link or then - at > 0.5 or (record.kind == "H" and record.status != "R"):
+            anchor = None
+        if record.kind == "R" and record.part in found:
+            if anchor and found[record.part] - found[anchor] != record.part - anchor:
+                yield record.part
+            anchor = record.part
