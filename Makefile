@@ -26,6 +26,7 @@ bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.camera rate cable
 	$(BIN)/python -m benchmarks.plc crowd modbus socket
 	$(BIN)/python -m benchmarks.records
+	$(BIN)/python -m benchmarks.operating
 
 # DATA holds the public image sets that docs/performance.md names.
 accuracy: $(VENV)/installed-dev

@@ -172,6 +172,10 @@ class Publish(Table):
     listen: Listen = Address("127.0.0.1", 5022)
 
 
+class Web(Table):
+    listen: Listen = Address("127.0.0.1", 8080)
+
+
 class Records(Table):
     keep_days: PositiveFloat = 730
     image_budget_mb: NonNegativeInt = 50_000
@@ -199,6 +203,7 @@ class Line(Table):
     source: Source
     plc: Plc = Plc()
     publish: Publish | None = None
+    web: Web | None = None
     records: Records = Records()
     ejector: Ejector | None = None
     trial: bool = False
@@ -210,12 +215,12 @@ class Line(Table):
     def addresses(self) -> dict[str, Address]:
         """On which it listens, by key."""
         tables = {f"plc.{name}": getattr(self.plc, name) for name in ("tcp", "modbus", "opcua")}
-        tables |= {"publish": self.publish}
+        tables |= {"publish": self.publish, "web": self.web}
         return {f"{key}.listen": table.listen for key, table in tables.items() if table}
 
     def reloaded(self, fresh: "Line") -> tuple["Line", list[str]]:
         """The fresh settings as far as a running daemon can take them up, and the keys that need a restart."""
-        own = {key: getattr(self, key) for key in ("state_dir", "workers", "queue_mb", "publish")}
+        own = {key: getattr(self, key) for key in ("state_dir", "workers", "queue_mb", "publish", "web")}
         plc = {key: getattr(self.plc, key) for key in ("tcp", "modbus", "opcua")}
         changed = [key for key, value in own.items() if getattr(fresh, key) != value]
         changed += [f"plc.{key}" for key, value in plc.items() if getattr(fresh.plc, key) != value]

@@ -1,5 +1,6 @@
 """A recipe's folder and its header. Each check validates its own table. docs/recipe.md describes each key."""
 
+import contextlib
 import hashlib
 import os
 import shutil
@@ -17,6 +18,7 @@ from config.files import Table, parse_toml, read_bytes, validate
 FORMAT = 1
 HEADER_FILE, MODEL_FILE = "recipe.toml", "model.npz"
 LESSON_FILE, REPORT_FILE, GOLDEN_FILE = "lesson.json", "report.html", "golden.jpg"
+GOLDEN_PX = 2048
 
 Product = Literal["tile", "slate"]
 Method = Literal["learned", "paper"]
@@ -63,7 +65,7 @@ class RecipeFiles:
     folder: Path
     toml: bytes
     model: bytes
-    extras: Mapping[str, bytes | Path] = field(default_factory=dict)  # put beside them, and no part of the version
+    extras: Mapping[str, bytes | Path | None] = field(default_factory=dict)  # beside them; None takes a file away
 
     @classmethod
     def read(cls, folder: Path) -> "RecipeFiles":
@@ -78,7 +80,7 @@ class RecipeFiles:
     def with_papers(self) -> "RecipeFiles":
         """With what its folder holds about this version, for a copy."""
         papers = (self.folder / name for name in (LESSON_FILE, REPORT_FILE, GOLDEN_FILE))
-        return replace(self, extras={path.name: path for path in papers if os.access(path, os.R_OK)})
+        return replace(self, extras={path.name: path if os.access(path, os.R_OK) else None for path in papers})
 
     def header(self) -> Header:
         path = self.folder / HEADER_FILE
@@ -101,8 +103,9 @@ class RecipeFiles:
                 shutil.copytree(folder, new, symlinks=True) if folder.exists() else new.mkdir()
                 for name, content in {HEADER_FILE: self.toml, MODEL_FILE: self.model, **self.extras}.items():
                     (new / name).unlink(missing_ok=True)
-                    (new / name).parent.mkdir(exist_ok=True)
-                    write_durably(new / name, content.read_bytes() if isinstance(content, Path) else content)
+                    if content is not None:
+                        (new / name).parent.mkdir(exist_ok=True)
+                        write_durably(new / name, content.read_bytes() if isinstance(content, Path) else content)
                 try:
                     if folder.exists():
                         folder.rename(old)
@@ -118,6 +121,9 @@ def write_durably(path: Path, content: bytes) -> None:
     """Replace a file so that a power cut leaves either the old content or the new."""
     draft = path.with_name(f".{path.name}.new")
     with draft.open("wb") as file:
+        with contextlib.suppress(OSError):  # whoever could read the old one can read the new
+            os.fchmod(file.fileno(), (old := path.stat()).st_mode)
+            os.fchown(file.fileno(), old.st_uid, old.st_gid)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

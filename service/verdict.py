@@ -29,6 +29,27 @@ class Reason(IntEnum):
     def label(self) -> str:
         return self.name.lower()
 
+    @property
+    def words(self) -> str:
+        """For an operator."""
+        return _WORDS[self]
+
+
+_WORDS = {
+    Reason.GEOMETRY: "size or edge",
+    Reason.SHADE: "off shade",
+    Reason.TEXTURE: "paint or texture",
+    Reason.SURFACE: "surface fault",
+    Reason.LATE: "no result in time",
+    Reason.OVERLOAD: "parts came too fast",
+    Reason.ROWS_LOST: "image incomplete",
+    Reason.NOT_WHOLE: "not one whole part",
+    Reason.INSPECTION_FAILED: "inspection failed",
+    Reason.NOT_READY: "line not ready",
+    Reason.TEACHING: "taken for teaching",
+    Reason.NO_MATCH: "no PLC number",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Defect:
@@ -37,6 +58,7 @@ class Defect:
     score: float
     size: float  # its longest extent; for the kind "size", how far the part is off
     grade: int = 0  # 1 or 2 if the recipe allows it
+    place: tuple[float, float] = 0.5, 0.5  # of its middle, as shares of the part: across, then along
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,7 +155,7 @@ class Judgement:
         """As `inspect --json` and the log give it."""
         defects = [
             {"check": name, "kind": defect.kind, "box": list(defect.box), "score": _rounded(defect.score)}
-            | {f"size_{self.size_unit}": round(defect.size, 2), "grade": defect.grade}
+            | {f"size_{self.size_unit}": round(defect.size, 2), "grade": defect.grade, "place": list(defect.place)}
             for name, defect in self.defects
         ]
         return {

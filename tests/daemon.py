@@ -42,6 +42,11 @@ def write_line(folder, recipe, source, **keys):
     return path
 
 
+def camera_line(folder, recipe, cti, shape, line=None, **keys):
+    nodes = [["PixelFormat", "RGB8" if len(shape) == 3 else "Mono8"], ["Width", shape[1]], ["Height", shape[0]]]
+    return write_line(folder, recipe, {"kind": "genicam", "cti": str(cti), "nodes": nodes} | keys, **line or {})
+
+
 class PlcClient:
     def __init__(self, address):
         self.socket = socket.create_connection(address)

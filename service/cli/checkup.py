@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import socket
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +23,7 @@ from service.cli.progress import working
 from service.inspection.inspect import inspect
 from service.inspection.lesson_files import lesson_scans
 from service.inspection.recipe import Recipe, load_recipe
-from service.plc.listening import binding
+from service.plc.listening import listening_socket
 from service.records.database import opened
 from service.runtime.control import is_running
 
@@ -63,9 +62,7 @@ class Checkup:
         with contextlib.ExitStack() as held:  # all at once, so that two keys cannot name one port
             for key, address in self._line.addresses().items():
                 try:
-                    with binding(key, address):
-                        family, *_, place = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)[0]
-                        held.enter_context(socket.create_server(place, family=family))
+                    held.enter_context(listening_socket(key, address))
                     yield "ok", f"{key}: {address} is free"
                 except InputError as error:
                     ours = self._running and "in use" in str(error)

@@ -6,7 +6,7 @@ import typer
 
 
 def demo(
-    keep_running: Annotated[bool, typer.Option("--keep-running", help="Run the second line until Ctrl-C.")] = False,
+    keep_running: Annotated[bool, typer.Option("--keep-running", help="Go on, with a dashboard.")] = False,
 ) -> None:
     """Watch simulated tiles and slates being judged by the daemon."""
     from service.cli.demo_lines import run_demo

@@ -8,16 +8,18 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import tomlkit
 from rich.console import Console
 
+from acquisition.images import thumbnail
 from acquisition.simulator.line import SimulatedLine
 from config.errors import InputError
 from config.line import SimulatorSource
+from config.recipe import GOLDEN_FILE, GOLDEN_PX
 from service.cli.progress import track
 from service.inspection.teach import Choices, teach
 from service.plc.record import RECORD_BYTES, Record
@@ -56,14 +58,13 @@ def _prepare(source: SimulatorSource, folder: Path) -> Path:
     good = SimulatedLine(source.model_copy(update={"faulty_share": 0, "seed": source.seed + 1}))
     scans = [good.scan(number) for number in track(range(_GOOD_PARTS), "Drawing parts")]
     names, recipe = [f"part {number + 1}" for number in range(_GOOD_PARTS)], folder / "recipe"
-    teach(names, scans.__getitem__, Choices(source.product, mm_per_px=good.mm_per_px), recipe, track).files.write(
-        recipe
-    )
+    taught = teach(names, scans.__getitem__, Choices(source.product, mm_per_px=good.mm_per_px), recipe, track)
+    replace(taught.files, extras={GOLDEN_FILE: thumbnail(scans[taught.golden], GOLDEN_PX)}).write(recipe)
     line = {
         "recipes": {"1": recipe.name},
         "source": source.model_dump(exclude_none=True),
         "plc": {"tcp": {"listen": "127.0.0.1:0"}},
-    }
+    } | ({} if source.parts else {"web": {"listen": "127.0.0.1:0"}})
     (folder / "line.toml").write_text(tomlkit.dumps(line))
     console.print(f"Running the daemon at {source.parts_per_minute:g} {source.product}s a minute", style="bold")
     return folder / "line.toml"
@@ -77,7 +78,7 @@ def _results(config: Path) -> Iterator[Record]:
             listening = next((e for e in map(json.loads, daemon.stdout) if e["event"] == "plc_listening"), None)
             if listening is None:
                 raise InputError("the demo's daemon did not start")
-            threading.Thread(target=deque, args=(daemon.stdout, 0), daemon=True).start()  # reads the log, to no end
+            threading.Thread(target=_name_the_dashboard, args=(daemon.stdout,), daemon=True).start()
             host, port = listening["address"].split(":")
             with socket.create_connection((host, int(port))) as plc, plc.makefile("rb") as stream:
                 records = map(Record.decode, iter(lambda: stream.read(RECORD_BYTES), b""))
@@ -85,6 +86,12 @@ def _results(config: Path) -> Iterator[Record]:
         finally:
             daemon.terminate()
             daemon.wait()
+
+
+def _name_the_dashboard(log: Iterable[bytes]) -> None:
+    for event in map(json.loads, log):
+        if event["event"] == "web_listening":
+            console.print(f"The dashboard is at http://{event['address']}/ until Ctrl-C", style="bold")
 
 
 def _right(fault: str | None, record: Record) -> bool:

@@ -7,12 +7,28 @@ from typing import Annotated
 import typer
 
 from config.errors import InputError
-from service.cli import camera, demo, doctor, evaluate, inspect, plc, recipe, records, run, simulate, train
+from service.cli import (
+    camera,
+    demo,
+    doctor,
+    evaluate,
+    inspect,
+    plc,
+    recipe,
+    records,
+    run,
+    simulate,
+    status,
+    train,
+    watch,
+)
 from service.runtime.threads import ONE_THREAD
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in demo.demo, train.train, inspect.inspect, evaluate.evaluate, run.run, doctor.doctor, simulate.simulate:
+for command in demo.demo, train.train, inspect.inspect, evaluate.evaluate, simulate.simulate:
     app.command()(command)
+for about_a_line in run.run, status.status, watch.watch, doctor.doctor:
+    app.command()(about_a_line)
 for name, group in ("camera", camera), ("recipe", recipe), ("records", records), ("plc", plc):
     app.add_typer(group.app, name=name)
 

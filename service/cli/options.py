@@ -12,3 +12,4 @@ ConfigArgument = Annotated[Path, typer.Argument(metavar="CONFIG", help="The line
 LotOption = Annotated[str | None, typer.Option(metavar="LABEL", help="Only this lot.")]
 SinceOption = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2027-03-14T06:00. Z makes it UTC.")]
 UntilOption = Annotated[str | None, typer.Option(metavar="TIME", help="Only what came before this.")]
+YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask.")]

@@ -65,6 +65,29 @@ def _written(path: Path | None, encoding: str) -> Iterator[TextIO]:
 
 
 @app.command()
+def report(
+    config: ConfigArgument,
+    lot: LotOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file; report-TIME.html if not given.")] = None,
+) -> None:
+    """Write a lot's or a shift's figures as one HTML file. With no lot and no time, those of the last 8 hours."""
+    from datetime import datetime, timedelta
+
+    from service.cli.stored import choice_of, records_of
+    from service.web.shift_report import shift_report
+
+    now = datetime.now().astimezone()
+    choice = choice_of(lot, since if lot or since or until else (now - timedelta(hours=8)).isoformat(), until)
+    with records_of(config) as (state_dir, database):
+        page = shift_report(state_dir, database, choice, config.stem)
+    with _written(out := out or Path(f"report-{now:%Y%m%d-%H%M%S}.html"), "utf-8") as stream:
+        stream.write(page.decode())
+    print(f"The report is {out}")
+
+
+@app.command()
 def rejudge(
     config: ConfigArgument,
     recipe: Annotated[Path | None, typer.Option(metavar="FOLDER", help="In place of each part's own.")] = None,

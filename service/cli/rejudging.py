@@ -3,22 +3,23 @@
 import json
 import sqlite3
 from collections import defaultdict
+from itertools import islice
 from pathlib import Path
 
 from service.cli.judging import judge_files, unusable
 from service.records import queries
 from service.records.queries import Choice, Part
 from service.records.shelves import scan_path, stored_scans
-from service.runtime.state_dir import kept_recipe
+from service.records.versions import kept_recipe
 from service.verdict import Reason
 
 
-def with_scans(state_dir: Path, database: sqlite3.Connection, choice: Choice) -> list[Part]:
+def with_scans(state_dir: Path, database: sqlite3.Connection, choice: Choice, newest: int | None = None) -> list[Part]:
     """A scan that crashed a worker could crash this too, so it counts only when it alone is asked for."""
-    ids = stored_scans(state_dir, *queries.id_range(database, choice))
-    found = [part for each in ids if (part := queries.part(database, each, choice))]
-    alone = choice.first_id == choice.last_id
-    return [part for part in found if alone or Reason.INSPECTION_FAILED.label not in part["reasons"]]
+    ids, alone = stored_scans(state_dir, *queries.id_range(database, choice)), choice.first_id == choice.last_id
+    found = filter(None, (queries.part(database, each, choice) for each in reversed(ids)))
+    safe = (part for part in found if alone or Reason.INSPECTION_FAILED.label not in part["reasons"])
+    return list(islice(safe, newest))[::-1]
 
 
 def compare(state_dir: Path, parts: list[Part], recipe: Path | None, jobs: int, as_json: bool = False) -> int:
@@ -31,7 +32,7 @@ def compare(state_dir: Path, parts: list[Part], recipe: Path | None, jobs: int, 
         judgements = judge_files([scan_path(state_dir, part["id"]) for part in own], folder, jobs)
         for judgement, part in zip(judgements, own, strict=True):
             now, inspected = judgement.fields(), part["score"] is not None
-            keys = ("verdict", "grade", "shade_class", "calibre_class") if recipe else ("checks", "defects")
+            keys = ("verdict", "grade", "shade_class", "calibre_class") if recipe else ("verdict", "checks")
             changed = inspected and not unusable(judgement) and any(now[key] != part[key] for key in keys)
             differing, failed = differing + changed, failed + unusable(judgement)
             if as_json:

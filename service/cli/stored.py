@@ -1,6 +1,7 @@
 """A line's records, as commands read them."""
 
 import contextlib
+import os
 import sqlite3
 import sys
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from config.errors import InputError
 from config.line import read_state_dir
 from service.records.database import opened
+from service.records.entries import change_entry, store
 from service.records.queries import Choice, read_time
 from service.records.writer import drain_leftovers
 from service.runtime.control import is_running
@@ -33,3 +35,9 @@ def records_of(config: Path) -> Iterator[tuple[Path, sqlite3.Connection]]:
             print(f"tilegate: the newest records still wait in the journal: {error}", file=sys.stderr)
     with opened(state_dir) as database:
         yield state_dir, database
+
+
+def record_change(state_dir: Path, recipe: int, version: str, what: str, previous: str = "") -> None:
+    user = os.environ.get("SUDO_USER") or os.environ.get("USER") or f"user {os.getuid()}"
+    with opened(state_dir, writing=True) as database:
+        store(database, change_entry(recipe, version, what, user, previous))

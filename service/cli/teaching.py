@@ -6,14 +6,13 @@ from pathlib import Path
 
 from acquisition.images import thumbnail
 from acquisition.store import ImageStore
-from config.recipe import GOLDEN_FILE, REPORT_FILE
+from config.recipe import GOLDEN_FILE, GOLDEN_PX, REPORT_FILE
 from service.cli.progress import track, working
 from service.inspection.lesson_files import lesson_extras
 from service.inspection.teach import Choices, Taught, teach
 from service.web.teaching_report import teaching_report
 
 _KEPT_BYTES = 2**30  # of decoded scans; the rest are read again on each pass
-_GOLDEN_PX = 2048
 
 
 def teach_from_files(
@@ -25,7 +24,7 @@ def teach_from_files(
     with working("Writing the report"):
         extras = lesson_extras(taught.files, choices, names, paths)
         extras[REPORT_FILE] = teaching_report(taught, eigen_pictures)
-        extras[GOLDEN_FILE] = thumbnail(scan(names.index(taught.lesson.names[taught.golden])), _GOLDEN_PX)
+        extras[GOLDEN_FILE] = thumbnail(scan(names.index(taught.lesson.names[taught.golden])), GOLDEN_PX)
     return replace(taught, files=replace(taught.files, extras=extras))
 
 

@@ -1,18 +1,19 @@
 """tilegate train"""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from config.errors import InputError
-from service.cli.options import ProductOption
+from service.cli.options import YesOption
 
 
 def train(
-    product: ProductOption,
-    out: Annotated[Path, typer.Option(metavar="RECIPE", help="The folder to write.")],
+    product: Annotated[Literal["tile", "slate"] | None, typer.Option(help="What the parts are.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="RECIPE", help="The folder to write.")] = None,
     good: Annotated[list[Path] | None, typer.Argument(metavar="GOOD...", help="Good scans: files or folders.")] = None,
     checks: Annotated[str | None, typer.Option(metavar="LIST", help="Of geometry,shade,texture,surface.")] = None,
     mm_per_px: Annotated[str | None, typer.Option(metavar="ACROSS,ALONG", help="Without it, sizes are pixels.")] = None,
@@ -27,8 +28,14 @@ def train(
     ] = None,
     eigen_pictures: Annotated[bool, typer.Option("--eigen-pictures", help="Add them to the report.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the recipe in --out.")] = False,
+    from_line: Annotated[Path | None, typer.Option(metavar="CONFIG", help="Take a running line's next parts.")] = None,
+    parts: Annotated[int, typer.Option(min=5, max=1000, metavar="N", help="With --from-line: at least so many.")] = 20,
+    number: Annotated[
+        int | None, typer.Option(min=1, max=9999, help="With --from-line: for the PLC. The next one, if not given.")
+    ] = None,
+    yes: YesOption = False,
 ) -> None:
-    """Teach a recipe from at least five good parts."""
+    """Teach a recipe from at least five good parts: from files, or from a running line."""
     if window not in (3, 5, 7, 9):
         raise InputError(f"--window: must be 3, 5, 7 or 9, not {window}")
     if not 1e-6 <= false_reject < 0.5:
@@ -36,18 +43,38 @@ def train(
             f"--false-reject: must be a share from 0.000001 to below 0.5, such as 0.01, not {false_reject}"
         )
     scale = _scale(mm_per_px) if mm_per_px is not None else None
-    _check_free(out, force)
+    chosen = None if checks is None else [name.strip().lower() for name in checks.split(",")]
+    if from_line and (good or shade_class):
+        raise InputError("--from-line: takes its parts from the line, so give no GOOD and no --shade-class")
+    if not from_line and not (product and out):
+        raise InputError("give --product and --out, or --from-line")
 
-    from config.recipe import REPORT_FILE
+    from config.recipe import REPORT_FILE, Product
+    from config.rig import Rig
     from service.cli.good_parts import gather, rig_of
     from service.cli.teaching import describe, teach_from_files
     from service.inspection.teach import Choices
 
+    def choices_for(product: Product, rig: Rig) -> Choices:
+        sizes, values = scale or rig.mm_per_px, encoding or rig.encoding or "srgb"
+        return Choices(product, chosen, layout, method, sizes, false_reject, window, threshold_rule, values)
+
+    if from_line:
+        from service.cli.from_line import line_to_teach, teach_from_line
+
+        line, usual_product, rig = line_to_teach(from_line, product)
+        number = number or min(max(line.recipes) + 1, 9999)
+        if number in line.recipes and not force:
+            raise InputError(
+                f"--number: {number} is {line.recipes[number]}; choose another, or replace it with --force"
+            )
+        _check_free(out := out or line.recipes.get(number) or from_line.parent / f"recipes/product-{number}", force)
+        raise typer.Exit(not teach_from_line(from_line, line, choices_for(usual_product, rig), parts, number, out, yes))
+
+    assert product and out
+    _check_free(out, force)
     paths, names, classes = gather(good or [], shade_class or [])
-    chosen = None if checks is None else [name.strip().lower() for name in checks.split(",")]
-    rig = rig_of(paths)
-    scale, encoding = scale or rig.mm_per_px, encoding or rig.encoding or "srgb"
-    choices = Choices(product, chosen, layout, method, scale, false_reject, window, threshold_rule, encoding, classes)
+    choices = replace(choices_for(product, rig_of(paths)), classes=classes)
     taught = teach_from_files(paths, names, choices, out, eigen_pictures)
     _check_free(out, force)
     taught.files.write(out)

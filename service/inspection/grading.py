@@ -60,7 +60,8 @@ def grade(results: dict[str, CheckResult], part: Part, rules: Grading) -> dict[s
     used: dict[tuple[str, int], int] = {}
     groups = _same_defects([each for each in found if not _skipped(each[1], part, rules.skip)])
     for (name, defect), *others in sorted(groups, key=lambda group: -group[0][1].size):
-        defect = replace(defect, grade=_allow(defect, rules, used))
+        across, along = part.shares_of(_corners(defect)).mean(0).clip(0, 1).round(3).tolist()
+        defect = replace(defect, grade=_allow(defect, rules, used), place=(across, along))
         listed[name].append(defect)
         for check, seen in (name, defect), *others:
             scores[check] = max(scores[check], 1.0 if defect.grade else seen.score)

@@ -23,3 +23,9 @@ def binding(key: str, address: Address) -> Iterator[None]:
     except OSError as error:
         cause = error.strerror if isinstance(error, socket.gaierror) or not error.errno else os.strerror(error.errno)
         raise InputError(f"{key}: cannot listen on {address}: {cause or error}; free it or choose another") from None
+
+
+def listening_socket(key: str, address: Address) -> socket.socket:
+    with binding(key, address):
+        family, *_, place = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)[0]
+        return socket.create_server(place, family=family)

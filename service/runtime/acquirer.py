@@ -13,9 +13,9 @@ from acquisition.rows import Source
 from acquisition.scanner import Scanner
 from acquisition.sources import open_source
 from config.errors import InputError
+from service.records.versions import keep_calibration
 from service.runtime.link import ChildEnd
 from service.runtime.messages import Announced, OpenSource, Progress, Ready, RowsLost, Scanned, StartSource, Trigger
-from service.runtime.state_dir import keep_calibration
 from service.verdict import Judgement, Reason
 
 _PROGRESS_S = 0.08  # a read takes up to 20 ms, and progress is due every 100

@@ -1,21 +1,23 @@
 """The hub's side of a child that neither acquires nor inspects."""
 
-from abc import ABC, abstractmethod
+import structlog
 
 from service.runtime.messages import Message, Ready
 
+log = structlog.get_logger()
 
-class Aide(ABC):
-    pid: int | None = None  # from when it is ready
-    has_run = False
 
-    @abstractmethod
-    def order(self) -> Message:
-        """What it is to get ready."""
+class Aide:
+    def __init__(self, name: str, order: Message) -> None:
+        self._name, self.order = name, order  # what it is to get ready
+        self.pid: int | None = None  # from when it is ready
+        self.has_run = False
 
-    def hear(self, pid: int, message: Message, now: float) -> None:
+    def hear(self, pid: int, message: Message) -> None:
         if isinstance(message, Ready):
             self.pid, self.has_run = pid, True
+            if message.address:
+                log.info(f"{self._name}_listening", address=message.address)
 
     def lose(self) -> None:
         self.pid = None

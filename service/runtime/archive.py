@@ -14,7 +14,7 @@ from service.records.journal import Entry, Journal
 from service.runtime.aide import Aide
 from service.runtime.alarms import Alarms
 from service.runtime.link import HubEnd
-from service.runtime.messages import Alive, ImagesDone, KeepImages, Message, Record
+from service.runtime.messages import Alive, ImagesDone, KeepImages, Message, Ready, Record
 from service.verdict import Judgement, Reason, Verdict
 
 _BEHIND_S = 5  # that an entry may wait, and that an alarm stands after a lost image
@@ -35,6 +35,7 @@ class Archive(Aide):
     """The recorder holds one scan at a time. The others wait here, within queue_mb."""
 
     def __init__(self, settings: Line, journal: Journal, link: HubEnd, alarms: Alarms) -> None:
+        super().__init__("recorder", Record(settings.records, settings.state_dir, journal.folder))
         self._settings, self._journal, self._link, self._alarms = settings, journal, link, alarms
         self.software = version("tilegate")
         self._unjudged: dict[int, _Scan] = {}
@@ -45,17 +46,16 @@ class Archive(Aide):
         self._failed_at, self._failure = -math.inf, ""
         self.full_because = ""
 
-    def order(self) -> Message:
-        return Record(self._settings.records, self._settings.state_dir, self._journal.folder)
-
     def apply(self, settings: Line) -> None:
-        self._settings = settings
+        self._settings, self.order = settings, Record(settings.records, settings.state_dir, self._journal.folder)
         if self.pid:
-            self._link.send(self.pid, self.order())
+            self._link.send(self.pid, self.order)
 
-    def hear(self, pid: int, message: Message, now: float) -> None:
-        super().hear(pid, message, now)
-        if isinstance(message, Alive):
+    def hear(self, pid: int, message: Message) -> None:
+        super().hear(pid, message)
+        if isinstance(message, Ready):  # its settings may have changed while it started
+            self._link.send(pid, self.order)
+        elif isinstance(message, Alive):
             self._trouble = message.trouble
         elif isinstance(message, ImagesDone) and self._sent:
             self._bytes, self._sent = self._bytes - len(self._sent.pixels), None

@@ -1,6 +1,7 @@
 """Where commands come in: from a PLC, the command line, or a signal."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -48,13 +49,18 @@ class Console:
 
     async def handle(self, request: dict[str, Any]) -> dict[str, Any]:
         """An empty request asks for the status."""
+        stage, intake = self._hub.stage, self._intake
         match request:
-            case {"select": int(number)}:
-                outcome, cause = await self._changer.select(number, by="command")
-                return {"code": outcome.value, "cause": cause, "version": self._hub.stage.product.ref.version}
+            case {"select": int(number)} | {"reload": int(number)}:
+                change = self._changer.select if "select" in request else self._changer.reload
+                outcome, cause = await change(number, "command")
+                return {"code": outcome.value, "cause": cause, "version": stage.product.ref.version}
+            case {"teach_s": int(seconds)}:
+                intake.teach_until(seconds and time.monotonic() + seconds)
             case {"lot": str(label)}:
                 try:
-                    await asyncio.wrap_future(self._intake.lot.set(label, by="command"))
+                    await asyncio.wrap_future(intake.lot.set(label, by="command"))
                 except InputError as error:
                     return {"error": str(error)}
-        return {"lot": self._intake.lot.label}
+        own = {"lot": intake.lot.label, "teaching": bool(intake.teaching_until), "rig": stage.rig.model_dump()}
+        return self._reporter.status(time.monotonic()) | own

@@ -29,11 +29,11 @@ from service.runtime.hub import Hub
 from service.runtime.link import HubEnd
 from service.runtime.log import logging_to_stdout
 from service.runtime.lot import Lot
-from service.runtime.messages import ServeOpcUa
+from service.runtime.messages import ServeOpcUa, ServeWeb
 from service.runtime.opcua_feed import OpcUaFeed
 from service.runtime.reporter import Reporter
 from service.runtime.state_dir import PartIds, locked
-from service.runtime.supervisor import ACQUISITION, OPCUA, RECORDER, WORKER, Role, Supervisor
+from service.runtime.supervisor import ACQUISITION, OPCUA, RECORDER, WEB, WORKER, Role, Supervisor
 
 log = structlog.get_logger()
 
@@ -67,6 +67,8 @@ async def _serve(config: Path, settings: Line, memory: Path) -> None:
         if settings.plc.opcua:
             aides[OPCUA] = opcua = OpcUaFeed(ServeOpcUa(settings.plc.opcua, state_dir), line, link)
             reporter.adapters.append(opcua)
+        if settings.web:
+            aides[WEB] = Aide("web", ServeWeb(settings.web, state_dir, config.stem))
         children = Supervisor([*[WORKER] * settings.workers, ACQUISITION, *aides], endpoint)
         opened.callback(children.stop)
         hub = Hub(product, ids, lot, link, children, aides, reporter)

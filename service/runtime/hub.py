@@ -97,6 +97,8 @@ class Hub:
         for verdict in self._ledger.due(now := time.monotonic()):
             self._reporter.release(verdict, now)
         self._archive.tend(now)
+        if now > self.intake.teaching_until:
+            self.intake.teach_until(0)
         if self._reporter.line.verdicts >= (self._settings.source.parts or math.inf) and not self._stopping:
             self.stop()
         self._update_state()
@@ -108,7 +110,7 @@ class Hub:
         aide = self._aides.get(role)
         match message:
             case say.Hello() if aide:
-                self._link.send(pid, aide.order())
+                self._link.send(pid, aide.order)
             case say.Hello():
                 self._link.send(pid, self.stage.product.load if role is WORKER else self.stage.camera_order)
             case say.Failed(cause, settings_at_fault):
@@ -118,7 +120,7 @@ class Hub:
                 if role is ACQUISITION:
                     self.stage.reply(ACQUISITION, cause)
             case _ if aide:
-                aide.hear(pid, message, now)
+                aide.hear(pid, message)
             case say.Ready() if role is WORKER:
                 self._dispatcher.add_worker(pid)
             case say.Ready(rig, calibration):

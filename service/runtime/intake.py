@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import structlog
+
 from config.line import Plc
 from service.plc.tracking import Match, Tracker
 from service.runtime import messages as say
@@ -13,6 +15,8 @@ from service.runtime.stage import Stage
 from service.runtime.state_dir import PartIds
 from service.verdict import Judgement, Reason
 
+log = structlog.get_logger()
+
 
 class Intake:
     def __init__(
@@ -23,6 +27,15 @@ class Intake:
         self._window_ms: tuple[int, int] | None = None
         self.tracker: Tracker | None = None
         self.lot, self.offline, self.announced = lot, False, 0
+        self.teaching_until = 0.0
+
+    def teach_until(self, until: float) -> None:
+        """Whoever teaches renews this, so that the line inspects again by itself if they go."""
+        if until and not self.teaching_until:
+            log.warning("teaching", action="Put only good parts on the belt. They are not inspected: send them round.")
+        elif self.teaching_until and not until:
+            log.info("teaching_cleared", action="None.")
+        self.teaching_until = until
 
     def apply(self, plc: Plc) -> None:
         if (window := plc.number_window_ms) != self._window_ms:
@@ -36,6 +49,8 @@ class Intake:
         self._bound[part] = stage.product.load
         if self.offline or stage.resetting_camera:
             self.refuse(part, Reason.NOT_READY, "the line was offline")
+        elif self.teaching_until:
+            self.refuse(part, Reason.TEACHING, "a new product was being taught")
         elif self.tracker and not match.number:
             self._ledger.settle(part, NO_MATCH)
         for earlier in match.doubtful:

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from pydantic import TypeAdapter
 
 from acquisition.health import Health
-from config.line import OpcUa, Records, Source
+from config.line import OpcUa, Records, Source, Web
 from config.recipe import Header
 from config.rig import Rig
 from service.plc.state import LineState
@@ -28,6 +28,7 @@ class Ready:
 
     rig: Rig | None = None
     calibration: str = ""  # its version
+    address: str = ""  # on which it listens
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +107,13 @@ class ServeOpcUa:
 
 
 @dataclass(frozen=True, slots=True)
+class ServeWeb:
+    settings: Web
+    state_dir: Path
+    line_name: str
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     """The recorder's orders, sent again when they change."""
 
@@ -149,7 +157,7 @@ Message = (
     Hello | Ready | Alive | Failed
     | OpenSource | StartSource | Progress | RowsLost | Announced | Scanned | Trigger
     | LoadRecipe | Loaded | Inspect | Inspected
-    | ServeOpcUa | Status
+    | ServeOpcUa | Status | ServeWeb
     | Record | KeepImages | ImagesDone
 )  # fmt: skip
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}

@@ -27,7 +27,8 @@ class Monitors:
         self._rejects = 0 if judgement.code in (0, Reason.TEACHING) else self._rejects + 1
         action = "Check that the recipe is that of the product on the belt, and the reasons of these parts."
         run = {"id": verdict.part, "count": self._rejects, "action": action}
-        self._alarms.set(Alarm.REJECTS_IN_A_ROW, self._rejects >= self.most_rejects, **run)
+        cause = f"the last {self._rejects} parts were all rejected"
+        self._alarms.set(Alarm.REJECTS_IN_A_ROW, self._rejects >= self.most_rejects, cause=cause, **run)
         if judgement.score is not None:
             self._tell(verdict.part, self._streaks.see(judgement.streaks))
             if (shade := judgement.checks.get("shade")) and shade.trend and verdict.recipe == self._in_force:

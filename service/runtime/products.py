@@ -5,8 +5,9 @@ from pathlib import Path
 
 from config.line import GenicamSource, Line
 from config.recipe import HEADER_FILE, RecipeFiles
+from service.records.versions import keep_recipe
 from service.runtime.messages import LoadRecipe, OpenSource
-from service.runtime.state_dir import keep_recipe, write_note
+from service.runtime.state_dir import write_note
 from service.verdict import RecipeRef
 
 _SELECTED_FILE = "selected-recipe"

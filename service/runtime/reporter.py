@@ -2,7 +2,9 @@
 
 import contextlib
 import math
+import time
 from collections.abc import Iterator
+from typing import Any
 
 import structlog
 
@@ -16,6 +18,7 @@ from service.runtime.archive import Archive
 from service.runtime.monitors import Monitors
 from service.runtime.supervisor import Loss
 from service.runtime.systemd import Notifier
+from service.runtime.tally import Tally
 from service.verdict import RecipeRef, Verdict
 
 HEARTBEAT_S = 0.25
@@ -38,7 +41,8 @@ log = structlog.get_logger()
 class Reporter:
     def __init__(self, line: LineState, adapters: list[Adapter], alarms: Alarms, archive: Archive) -> None:
         self.line, self.adapters, self.archive, self._alarms = line, adapters, archive, alarms
-        self._systemd, self._monitors = Notifier(), Monitors(alarms)
+        self._systemd, self._monitors, self._tally = Notifier(), Monitors(alarms), Tally()
+        self._started_at = time.monotonic()
         self._recipe = RecipeRef(line.recipe, "")
         self._cause, self._warm = "", False
         self.health = Health()
@@ -82,6 +86,7 @@ class Reporter:
 
     def process_lost(self, loss: Loss) -> None:
         action = "It is being replaced."
+        self._tally.losses[loss.role.name] += 1
         log.error("process_lost", role=loss.role.name, pid=loss.pid, cause=loss.cause, action=action, repeats=True)
 
     def set_state(self, state: State, fault: Fault = Fault.NONE, cause: str = "") -> None:
@@ -122,4 +127,28 @@ class Reporter:
         for adapter in self.adapters:
             adapter.publish(verdict, now)
         (log.warning if judgement.score is None else log.info)("part", **verdict.fields(now))
+        self._tally.count(verdict, now)
         self._monitors.see(verdict)
+
+    def status(self, now: float) -> dict[str, Any]:
+        line = self.line
+        return {
+            "state": line.state.name.lower(),
+            "fault": line.fault.name.lower() if line.fault else None,
+            "cause": self._cause,
+            "action": _ACTIONS[line.state, line.fault],
+            "trial": line.trial,
+            "alarms": self._alarms.standing,
+            "recipe": self._recipe.number,
+            "recipe_name": self._recipe.name,
+            "recipe_version": self._recipe.version,
+            "passed": line.passed,
+            "rejected": line.rejected,
+            "not_inspected": line.not_inspected,
+            "last_id": line.last_part,
+            **self._tally.figures(now),
+            "unstored": self.archive.backlog,
+            "camera": self.health.counters,
+            "uptime_s": round(now - self._started_at),
+            "version": self.archive.software,
+        }

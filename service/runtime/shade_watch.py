@@ -55,6 +55,7 @@ class Drift:
             return Notice("shade_drift_cleared", False, {"action": "None. The shade is back near its reference."})
         action = "Check the glaze, the printer, the kiln and the lamp, before rejects begin."
         fields = {**_in_words(self._running[:3]), "share_of_limit": round(share, 2), "action": action}
+        fields["cause"] = f"the running shade is {fields['words']}"
         return Notice("shade_drift", True, fields)
 
 
@@ -83,7 +84,9 @@ class NewShade:
         self._proposed.append((trend.reference, middle))
         self._recent.clear()
         fields = {"nearest_class": trend.reference, "first_id": near[0][0], "last_id": part}
-        action = "If this shade can be sold, teach it as a class with train --shade-class. Until then it is rejected."
+        action = (
+            f"If this shade can be sold, run: tilegate recipe accept CONFIG {near[0][0]}-{part} --shade-class NUMBER"
+        )
         shift = _middle(seen.shift for _, seen in near)
         return Notice("shade_class_proposed", True, {**_in_words(shift), **fields, "action": action})
 

@@ -1,15 +1,14 @@
-"""What the daemon keeps on disk: its lock, its reserved part ids, and its copies of recipes and calibrations."""
+"""What the daemon keeps on disk: its lock, its reserved part ids, and small notes."""
 
 import contextlib
 import fcntl
-import hashlib
 import os
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from config.errors import InputError
-from config.recipe import RecipeFiles, write_durably
+from config.recipe import write_durably
 
 ID_BLOCK = 1000
 _SECTOR = 512
@@ -28,33 +27,6 @@ def locked(state_dir: Path) -> Iterator[None]:
         except BlockingIOError:
             raise InputError(f"state_dir: another tilegate is running on {state_dir}; give each line its own") from None
         yield
-
-
-def kept_recipe(state_dir: Path, version: str) -> Path:
-    return state_dir / "recipes" / version
-
-
-def keep_recipe(state_dir: Path, files: RecipeFiles) -> Path:
-    """The daemon's own copy, so that an edit to the original cannot reach a worker that starts later."""
-    copy = kept_recipe(state_dir, files.version)
-    with contextlib.suppress(InputError):
-        if RecipeFiles.read(copy).version == files.version:
-            return copy
-    files.with_papers().write(copy)
-    return copy
-
-
-def keep_calibration(state_dir: Path, path: Path | None) -> str:
-    """Its version, or nothing if there is none. A full disk must not keep the camera from opening."""
-    version = ""
-    with contextlib.suppress(OSError):
-        if path:
-            content = path.read_bytes()
-            version = hashlib.sha256(content).hexdigest()[:12]
-            if not (copy := state_dir / "calibrations" / f"{version}.npz").exists():
-                copy.parent.mkdir(exist_ok=True)
-                write_durably(copy, content)
-    return version
 
 
 def write_note(path: Path, text: str) -> None:

@@ -33,6 +33,7 @@ ACQUISITION = Role("acquisition", "service.runtime.acquirer", 60)
 WORKER = Role("worker", "service.runtime.worker", 300)
 OPCUA = Role("opcua", "service.runtime.opcua_process", 60, 10)
 RECORDER = Role("recorder", "service.runtime.recorder", 60, 30)
+WEB = Role("web", "service.runtime.web_process", 60, 30)
 
 
 @dataclass(slots=True)
@@ -128,7 +129,7 @@ class Supervisor:
         return next((slot for slot in self._slots if slot.process and slot.process.pid == pid), None)
 
     def _start(self, slot: _Slot, now: float) -> None:
-        # Its own session keeps Ctrl-C for the hub. Its output goes to stderr, so that stdout is the log alone.
+        # Its own group keeps Ctrl-C for the hub. Its output goes to stderr, so that stdout is the log alone.
         command = [
             sys.executable,
             "-P",
@@ -140,7 +141,7 @@ class Supervisor:
         ]
         try:
             slot.process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=2, env=os.environ | ONE_THREAD, start_new_session=True
+                command, stdin=subprocess.DEVNULL, stdout=2, env=os.environ | ONE_THREAD, process_group=0
             )
         except OSError as error:
             slot.start_at = now + _LONGEST_WAIT_S

@@ -1,1 +1,1 @@
-"""Pages for people. Every page stands alone: it fetches nothing."""
+"""Pages for people, and the metrics. No page fetches anything from another host."""

@@ -1,41 +1,39 @@
-"""What all pages share: the templates, and pictures and charts that are held within the page."""
+"""What all pages share: the templates, and pictures that are held within a page."""
 
 import base64
-import io
+from datetime import datetime
 from typing import Any
 
 import jinja2
 import numpy as np
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-from PIL import Image
 
-from acquisition.images import shrunk
+from acquisition.images import encode, shrunk, thumbnail
+from service.verdict import Reason
 
-COLOURS = "#0072b2", "#e69f00", "#009e73", "#cc79a7"  # told apart with any colour vision
-MARKERS = "osD^"
+
+def _local(time: str, form: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return datetime.fromisoformat(time).astimezone().strftime(form)
+
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("service.web"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
 )
+_TEMPLATES.filters |= {
+    "local": _local,
+    "percent": lambda share: "–" if share is None else f"{share:.1%}",
+    "in_words": lambda label: Reason[label.upper()].words,
+}
 
 
 def render(template: str, **values: Any) -> bytes:
     return _TEMPLATES.get_template(template).render(**values).encode(errors="replace")
 
 
-def picture_url(pixels: np.ndarray, longest_px: int, kind: str = "jpeg") -> str:
-    file = io.BytesIO()
-    Image.fromarray(shrunk(pixels, longest_px)).save(file, kind, quality=88)
-    return _url(kind, file)
+def picture_url(pixels: np.ndarray, longest_px: int, lossless: bool = False) -> str:
+    if lossless:
+        return data_url("png", encode(shrunk(pixels, longest_px), ".png"))
+    return data_url("jpeg", thumbnail(pixels, longest_px))
 
 
-def chart_url(figure: Figure) -> str:
-    file = io.BytesIO()
-    with rc_context({"svg.hashsalt": "tilegate", "svg.fonttype": "none"}):
-        figure.savefig(file, format="svg", metadata={"Date": None})
-    return _url("svg+xml", file)
-
-
-def _url(kind: str, file: io.BytesIO) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+def data_url(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

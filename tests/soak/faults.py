@@ -6,7 +6,7 @@ import signal
 from functools import partial
 
 RATE = 25  # parts a second
-ROLES = "worker", "acquisition", "recorder", "opcua"
+ROLES = "worker", "acquisition", "recorder", "opcua", "web"
 
 
 def signal_child(role, how, plant):

@@ -66,6 +66,7 @@ class Plant:
         plc = {"tcp": {"listen": f"127.0.0.1:{self.plc.port}"}}
         plc["opcua"] = {"listen": f"127.0.0.1:{free_port()}", "security": "none"}
         keys = {"state_dir": "disk/state", "records": {"image_budget_mb": 100}, "queue_mb": 64}
+        keys["web"] = {"listen": "127.0.0.1:0"}
         self.config = write_line(folder, "recipe", source, plc=plc, **keys)
         self.start()
         self.plc.start()

@@ -17,13 +17,8 @@ from acquisition.simulator import slates, tiles
 from config.recipe import RecipeFiles
 from service.inspection.inspect import inspect
 from service.verdict import Reason
-from tests.daemon import TILEGATE, Daemon, PlcClient, tilegate, write_line
+from tests.daemon import TILEGATE, Daemon, PlcClient, camera_line, tilegate, write_line
 from tests.waiting import wait_until
-
-
-def camera_line(folder, recipe, cti, shape, **keys):
-    nodes = [["PixelFormat", "RGB8" if len(shape) == 3 else "Mono8"], ["Width", shape[1]], ["Height", shape[0]]]
-    return write_line(folder, recipe, {"kind": "genicam", "cti": str(cti), "nodes": nodes} | keys)
 
 
 def in_order(results):

@@ -72,7 +72,7 @@ def test_a_child_that_is_stopped_while_the_belt_is_idle_is_replaced(replay, role
 def test_a_step_of_the_clock_changes_no_verdict_and_prunes_nothing(replay, tmp_path):
     (step := tmp_path / "step").write_text("0")
     (tmp_path / "sitecustomize.py").write_text(
-        f"import pathlib, time\nreal = time.time\ntime.time = lambda: real() + float(pathlib.Path('{step}').read_text())"
+        f"import time\ntime.time = lambda real=time.time: real() + float(open('{step}').read())"
     )
     with Daemon(config := replay(), env=os.environ | {"PYTHONPATH": str(tmp_path)}) as daemon:
         for offset in "4e8", "-4e8", "0":

@@ -1,0 +1,21 @@
+"""Changes to the line's file that keep its comments and its order."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from config.errors import InputError
+from config.files import read_bytes
+from config.recipe import write_durably
+
+
+def add_recipe(path: Path, number: int, folder: Path) -> None:
+    document: Any = tomlkit.parse(read_bytes(path).decode("utf-8-sig").replace("\r\n", "\n"))
+    within = os.path.relpath(folder, path.absolute().parent)
+    document["recipes"][str(number)] = str(folder.absolute()) if within.startswith("..") else within
+    try:
+        write_durably(path.resolve(), tomlkit.dumps(document).encode())
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None

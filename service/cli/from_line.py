@@ -1,0 +1,153 @@
+"""train --from-line: a recipe from the next parts on a running line, put in force after a yes."""
+
+import contextlib
+import os
+import re
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from acquisition.store import ImageStore
+from config.errors import InputError
+from config.line import Line, read_line
+from config.line_edits import add_recipe
+from config.recipe import REPORT_FILE, Product, RecipeFiles, write_durably
+from config.rig import Rig
+from service.cli.progress import track
+from service.cli.recipe import put_in_force
+from service.cli.stored import record_change
+from service.cli.teaching import describe, teach_from_files
+from service.cli.words import answer
+from service.inspection.shade.faces import ENOUGH_EXAMPLES
+from service.inspection.teach import Choices, Taught, teach
+from service.records import queries
+from service.records.database import opened
+from service.records.shelves import scan_path
+from service.records.versions import kept_recipe
+from service.runtime.control import ANSWER_S, ask
+from service.verdict import Reason
+from service.web.teaching_report import DRAFT_REPORT_FILE
+
+_LEASE_S, _RENEW_S, _POLL_S = 5, 1, 0.1
+_MORE, _MOST_MORE = 10, 120  # parts in each further round, and in all
+_QUESTION = "If every part in it is good, type yes. Or type the numbers of those to leave out, or no:"
+
+
+def line_to_teach(config: Path, product: Product | None) -> tuple[Line, Product, Rig]:
+    """What the camera does not say of its scans is taken from the recipe in force, if that is for the same product."""
+    line = read_line(config)
+    status = ask(line.state_dir, ANSWER_S)
+    usual, rig = RecipeFiles.read(kept_recipe(line.state_dir, status["recipe_version"])).header(), Rig(**status["rig"])
+    if product in (None, usual.product):
+        rig = Rig(mm_per_px=rig.mm_per_px or usual.mm_per_px, encoding=rig.encoding or usual.encoding)
+    return line, product or usual.product, rig
+
+
+def teach_from_line(config: Path, line: Line, choices: Choices, parts: int, number: int, out: Path, yes: bool) -> bool:
+    """Whether the recipe was confirmed."""
+    state_dir, report = line.state_dir, line.state_dir / DRAFT_REPORT_FILE
+    for folder in config.resolve().parent, next(folder for folder in out.absolute().parents if folder.exists()):
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"{folder}: cannot be written, and the new recipe must go there; run this as root")
+    if not line.records.image_budget_mb:
+        raise InputError(f"{config}: records.image_budget_mb: is 0, and teaching needs the scans to be stored")
+    with tempfile.TemporaryDirectory() as scratch, _teaching(state_dir, report) as last_id:
+        print(f"The line is teaching, and inspects nothing. Put at least {parts} good parts on the belt.", flush=True)
+        paths = _gather(_arriving(state_dir, last_id, Path(scratch)), parts, choices, out)
+        while True:
+            taught = teach_from_files(paths, [f"id {path.stem}" for path in paths], choices, out)
+            describe(taught)
+            print(f"{taught.headline()}. The report, with a picture of each, is {_shown(taught, report)}")
+            if line.web:
+                print("The dashboard links to it.")
+            while not re.fullmatch(r"y|yes|n|no|[0-9, ]*", reply := "yes" if yes else answer(_QUESTION)):
+                pass
+            if not (unwanted := re.findall("[0-9]+", reply)):
+                break
+            names = [name for place, name in enumerate(taught.lesson.names, 1) if str(place) not in unwanted]
+            paths = [path for path in paths if f"id {path.stem}" in names]
+        if not reply.startswith("y"):
+            print("Nothing was changed, and the line inspects with its old recipe again.")
+            return False
+        taught.files.write(out)
+        add_recipe(config, number, out)
+        record_change(state_dir, number, taught.files.version, f"taught from parts {paths[0].stem} to {paths[-1].stem}")
+        print(f"The recipe is {out}, and has the number {number} in {config}.")
+        put_in_force(state_dir, number, "reload")
+    return True
+
+
+def _shown(taught: Taught, report: Path) -> Path:
+    content = taught.files.extras[REPORT_FILE]
+    assert isinstance(content, bytes)
+    try:
+        write_durably(report, content)
+    except OSError as error:
+        raise InputError(f"{report}: cannot be written: {error.strerror}") from None
+    return report
+
+
+@contextlib.contextmanager
+def _teaching(state_dir: Path, report: Path) -> Iterator[int]:
+    """It lasts until the new recipe is in force, or the old one would scrap the new product. Gives the last id."""
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(_RENEW_S):
+            with contextlib.suppress(InputError):  # a daemon that is restarted takes it up again
+                ask(state_dir, ANSWER_S, teach_s=_LEASE_S)
+
+    if ask(state_dir, ANSWER_S)["teaching"]:
+        raise InputError("this line is already being taught")
+    report.unlink(missing_ok=True)
+    last_id = ask(state_dir, ANSWER_S, teach_s=_LEASE_S)["last_id"]
+    (renewing := threading.Thread(target=renew, daemon=True)).start()
+    try:
+        with opened(state_dir) as database:  # the daemon's own is 0 until its first part
+            last_id = max(last_id, queries.id_range(database, queries.Choice())[1])
+        yield last_id
+    finally:
+        done.set()
+        renewing.join()
+        report.unlink(missing_ok=True)
+        with contextlib.suppress(InputError):
+            ask(state_dir, ANSWER_S, teach_s=0)
+
+
+def _arriving(state_dir: Path, last_id: int, folder: Path) -> Iterator[Path]:
+    """Copies, which the disk budget cannot take away."""
+    told = {""}
+    while True:
+        with opened(state_dir) as database:
+            new = list(queries.parts(database, queries.Choice(reason=Reason.TEACHING, first_id=last_id + 1)))
+        for part in new:
+            with contextlib.suppress(FileNotFoundError):  # not yet stored, or its rows were lost
+                yield Path(shutil.copy(scan_path(state_dir, part["id"]), folder))
+                last_id = part["id"]
+        if (cause := ask(state_dir, ANSWER_S)["alarms"].get("records_at_risk", {}).get("cause", "")) not in told:
+            told.add(cause)
+            print(f"Parts may be missed: {cause}.", flush=True)
+        time.sleep(_POLL_S)
+
+
+def _gather(arriving: Iterator[Path], parts: int, choices: Choices, out: Path) -> list[Path]:
+    """Until each face has enough. Among several faces, a part that fits none may be one that has come only once."""
+    paths = list(track(islice(arriving, parts), "Waiting for parts", parts))
+    has_faces = choices.method == "learned" and (
+        "shade" in choices.checks if choices.checks else choices.product == "tile"
+    )
+    while has_faces and len(paths) < parts + _MOST_MORE:
+        scan = ImageStore(paths, 0).image
+        lesson = teach([path.stem for path in paths], scan, replace(choices, checks=["shade"]), out, track).lesson
+        examples = [face.examples for face in lesson.findings["shade"].faces]
+        strays = len(examples) > 1 and lesson.left_out and len(paths) < 3 * parts
+        if min(examples) >= ENOUGH_EXAMPLES and len(lesson.names) >= parts and not strays:
+            break
+        print(f"After {len(paths)} parts, its faces have {', '.join(map(str, examples))}. Taking more.", flush=True)
+        paths += track(islice(arriving, _MORE), "Waiting for more parts", _MORE)
+    return paths

@@ -1,0 +1,58 @@
+"""What a choice of parts adds up to. Only counts read every part, and those only through an index."""
+
+import sqlite3
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from service.records import queries
+from service.records.queries import ANY_REJECT, Choice, Part
+from service.verdict import Reason
+
+SAMPLED, MAPPED = 400, 1000  # parts
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    total: int
+    reasons: list[tuple[Reason, int]]  # the most frequent first
+    sample: list[Part]  # evenly through the choice
+    rejects: list[Part]  # the latest
+
+    @property
+    def not_inspected(self) -> int:
+        return sum(count for reason, count in self.reasons if reason >= Reason.LATE)
+
+    @property
+    def passed(self) -> int:
+        return self.total - sum(count for _, count in self.reasons)
+
+    @property
+    def rejected(self) -> int:
+        return self.total - self.passed - self.not_inspected
+
+    @property
+    def share_passed(self) -> float | None:
+        """Of the inspected."""
+        return self.passed / (self.passed + self.rejected) if self.passed + self.rejected else None
+
+
+def figures(database: sqlite3.Connection, choice: Choice) -> Figures:
+    where, values = choice.where()
+    (total,) = database.execute(f"SELECT count(*) FROM parts WHERE {where}", values).fetchone()
+    by_reason = f"SELECT reason, count(*) FROM parts WHERE {where} AND +reason > 0 GROUP BY +reason ORDER BY 2 DESC"
+    reasons = [(Reason(code), count) for code, count in database.execute(by_reason, values)]
+    first, last = queries.id_range(database, choice)
+    # Ids jump after a crash, so each step takes the next part that there is.
+    step, within = (last - first) // SAMPLED + 1, queries.parts_within
+    found = (next(within(database, choice, at, at + step - 1, page=1), None) for at in range(first, last + 1, step))
+    rejects = within(database, replace(choice, reason=ANY_REJECT), first, last, newest_first=True, page=MAPPED)
+    return Figures(total, reasons, list(filter(None, found)), list(islice(rejects, MAPPED if reasons else 0)))
+
+
+def sorting(database: sqlite3.Connection, choice: Choice) -> list[dict[str, Any]]:
+    """How many parts each recipe version put in each grade and class. A reject has grade 0."""
+    where, values = choice.where()
+    keys = "recipe, recipe_name, recipe_version, grade, shade_class, calibre_class"
+    query = f"SELECT {keys}, count(*) AS count FROM parts JOIN setups USING (setup) WHERE {where} GROUP BY {keys}"
+    return list(map(dict, database.execute(query, values)))
