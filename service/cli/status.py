@@ -45,7 +45,7 @@ def _lines(found: dict[str, Any], ok: bool) -> Iterator[tuple[str, str]]:
     yield "lot", found["lot"] or "none"
     last = "none yet" if (ago := found["last_part_s_ago"]) is None else f"the last {span(ago)} ago"
     yield "parts", f"{found['parts_per_minute']:.0f} a minute, {last}"
-    recent = "of the last {inspected} inspected, among {not_inspected} that were not".format(**found["recent"])
+    recent = "of the last {inspected} inspected; {not_inspected} more were not".format(**found["recent"])
     yield "yield", "none was inspected lately" if found["yield"] is None else f"{found['yield']:.1%} {recent}"
     yield "totals", "{passed} passed, {rejected} rejected, {not_inspected} not inspected".format(**found)
     most = sorted(((count, label) for label, count in found["reasons"].items() if count), reverse=True)[:3]

@@ -94,7 +94,7 @@ def defect_map(parts: list[Part]) -> Figure | None:
     figure, margins = Figure((5, 5.6)), {"left": 0.16, "right": 0.95, "bottom": 0.09, "top": 0.9, "hspace": 0.06}
     face, across = figure.subplots(2, sharex=True, height_ratios=(5, 1), gridspec_kw=margins)
     for (kind, own), style in zip(sorted(places.items()), _STYLES, strict=False):
-        face.plot(*zip(*own, strict=True), linestyle="", alpha=0.6, label=kind, clip_on=False, **style)
+        face.plot(*zip(*own, strict=True), linestyle="", alpha=0.6, markersize=7, label=kind, clip_on=False, **style)
     face.set(xlim=(0, 1), ylim=(1, 0), ylabel="from the leading edge")
     across.stairs(*histogram([x for own in places.values() for x, _ in own], 25, (0, 1)), fill=True, color="#555555")
     across.set(xlabel="across the belt, from the left", ylabel="count")

@@ -55,6 +55,8 @@ class Surface(Check):
         defects, rest = defects_in(scores, CELL, part, self._scale, face.light)
 
         grain = float((np.abs(features.spreads - self._grain) / self._grain_room).max()) * settings.sensitivity
-        if grain > 1:  # detail is judged against the part's own, so this is what sees a fault over the whole face
-            return CheckResult.of(defects, max(rest, grain), words="its whole surface is unlike that of the good parts")
-        return CheckResult.of(defects, rest)
+        if grain <= 1:
+            return CheckResult.of(defects, rest)
+        # Detail is judged against the part's own, so this is what sees a fault over the whole face.
+        words = "its whole surface is unlike that of the good parts" * all(grain > d.score for d in defects)
+        return CheckResult.of(defects, max(rest, grain), words=words)
