@@ -55,7 +55,7 @@ class Player(Source):
         except (InputError, TimeoutError) as error:
             image.cancel()
             yield from _until(ends_at)
-            cause = str(error) or "the image was not ready in time; lower parts_per_minute"
+            cause = str(error) or "the image was not ready in time; if this recurs, lower parts_per_minute"
             yield Rows(np.empty((1, 0), np.uint8), np.ones(1, bool), ends_at, ends_part=True, lost=cause)
             return
         height = len(pixels)

@@ -12,10 +12,12 @@ from config.recipe import write_durably
 
 
 def add_recipe(path: Path, number: int, folder: Path) -> None:
-    document: Any = tomlkit.parse(read_bytes(path).decode("utf-8-sig").replace("\r\n", "\n"))
+    content = read_bytes(path)
+    document: Any = tomlkit.parse(content.decode("utf-8-sig").replace("\r\n", "\n"))
     within = os.path.relpath(folder, path.absolute().parent)
     document["recipes"][str(number)] = str(folder.absolute()) if within.startswith("..") else within
+    text = tomlkit.dumps(document).replace("\n", "\r\n" if b"\r\n" in content else "\n")
     try:
-        write_durably(path.resolve(), tomlkit.dumps(document).encode())
+        write_durably(path.resolve(), text.encode())
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None

@@ -1,4 +1,7 @@
-"""The fine detail of one level of a pyramid: its extremes and energy cell by cell, and the input of the line search."""
+"""The fine detail of one level of a pyramid: its extremes and energy cell by cell, and the input of the line search.
+
+Detail is int16, for a band of rows, with MARGIN all round: of the rows beside the band, and zero beyond the level.
+"""
 
 from typing import Any
 
@@ -6,8 +9,59 @@ import numpy as np
 from numba import types
 
 from kernels.jit import inlined, kernel, reads, writes
-from kernels.lanes import LANES, floats, ints, least, load, most, spread, store
-from kernels.lines import DETAIL_LIMIT, DETAIL_UNIT, MARGIN
+from kernels.lanes import LANES, floats, ints, least, load, load_wide, most, spread, store
+from kernels.lines import DETAIL_LIMIT, DETAIL_UNIT, MARGIN, REACH
+from kernels.memory import aligned
+
+BACKGROUND = 13  # pixels a side
+_HALF = BACKGROUND // 2
+
+
+def _room(rows: int, width: int) -> np.ndarray:
+    return aligned((rows + 2 * MARGIN) * (width + 2 * MARGIN), np.int16).reshape(rows + 2 * MARGIN, -1)
+
+
+@inlined
+def _mirrored(place: int, size: int) -> int:
+    return -1 - place if place < 0 else 2 * size - 1 - place if place >= size else place
+
+
+@inlined
+def _rows_to_fill(top: int, height: int, out: Any) -> Any:
+    return range(max(top - REACH, 0), min(top + len(out) - 2 * MARGIN + REACH, height))
+
+
+@kernel(reads("uint16", 2), types.intp, writes("int16", 2))
+def _take_detail(level: Any, top: int, out: Any) -> None:
+    height, width = level.shape
+    rows = _rows_to_fill(top, height, out)
+    padded = np.zeros(width + 2 * LANES, np.int32)
+    sums = padded[LANES : LANES + width]  # of each column, sliding down
+    for y in range(rows.start - _HALF - 1, rows.start + _HALF):
+        entering = level[_mirrored(y, height)]
+        for x in range(width):
+            sums[x] += entering[x]
+    for y in rows:
+        entering, leaving = level[_mirrored(y + _HALF, height)], level[_mirrored(y - _HALF - 1, height)]
+        for x in range(width):
+            sums[x] += np.int32(entering[x]) - np.int32(leaving[x])
+        for i in range(_HALF):
+            padded[LANES - 1 - i], padded[LANES + width + i] = sums[i], sums[width - 1 - i]
+        for step in range(0, width, LANES):
+            x = min(step, width - LANES)  # the last step overlaps the one before
+            box = spread(0)
+            for i in range(BACKGROUND):
+                box += load(padded, LANES + x - _HALF + i)
+            detail = load(level, y * width + x) - ints(floats(box) * (1 / BACKGROUND**2) + 0.5)
+            store(out, (y - top + MARGIN) * out.shape[1] + x + MARGIN, least(most(detail, -32767), 32767))
+
+
+def take_detail(level: np.ndarray, band: range) -> np.ndarray:
+    """Each pixel less the mean of those round it, with the border mirrored. level: uint16, at least 16 a side."""
+    if min(level.shape) < LANES or not 0 <= band.start < band.stop <= len(level):
+        raise ValueError(f"cannot take the detail of {band} in {level.shape} pixels")
+    _take_detail(level, band.start, out := _room(len(band), level.shape[1]))
+    return out
 
 
 @inlined
@@ -20,56 +74,54 @@ def _row_of_cells(columns: Any, cell: int, y: int, out: Any) -> None:
         out[0, y, x], out[1, y, x], out[2, y, x] = darkest, lightest, energy / cell**2
 
 
-@kernel(reads("uint16", 2), reads("uint16", 2), types.intp, types.intp, writes("float32", 3))
-def _pool_detail(level: Any, background: Any, cell: int, cap: int, out: Any) -> None:
-    width = level.shape[1]
+@kernel(reads("int16", 2), types.intp, types.intp, writes("float32", 3))
+def _pool_detail(detail: Any, cell: int, cap: int, out: Any) -> None:
+    pitch, width = detail.shape[1], detail.shape[1] - 2 * MARGIN
     columns = np.empty((3, width), np.int32)
     for y in range(out.shape[1]):
         for step in range(0, width, LANES):
-            x = min(step, width - LANES)  # the last step overlaps the one before
+            x = min(step, width - LANES)
             darkest, lightest, energy = spread(0), spread(0), spread(0)
-            for at in range(y * cell * width + x, (y + 1) * cell * width, width):
-                detail = load(level, at) - load(background, at)
-                darkest, lightest = most(darkest, 0 - detail), most(lightest, detail)
-                energy += least(most(detail, 0 - detail), cap)
+            for row in range(y * cell + MARGIN, (y + 1) * cell + MARGIN):
+                own = load_wide(detail, row * pitch + x + MARGIN)
+                darkest, lightest = most(darkest, 0 - own), most(lightest, own)
+                energy += least(most(own, 0 - own), cap)
             store(columns, x, darkest)
             store(columns, width + x, lightest)
             store(columns, 2 * width + x, energy)
         _row_of_cells(columns, cell, y, out)
 
 
-def pool_detail(level: np.ndarray, background: np.ndarray, cell: int, cap: int) -> np.ndarray:
+def pool_detail(detail: np.ndarray, cell: int, cap: int) -> np.ndarray:
     """(3, cells down, cells across): how far below and above the background each cell reaches, and its mean distance.
 
-    level, background: uint16, of whole cells and at least 16 wide. No pixel adds more than `cap` to the mean.
+    The band is of whole cells. No pixel adds more than `cap` to the mean.
     """
-    height, width = level.shape
-    if background.shape != level.shape or height % cell or width % cell or width < LANES:
-        raise ValueError(f"cannot pool {level.shape} pixels in cells of {cell}")
-    out = np.empty((3, height // cell, width // cell), np.float32)
-    _pool_detail(level, background, cell, cap, out)
+    height, width = (side - 2 * MARGIN for side in detail.shape)
+    if height % cell or width % cell or width < LANES:
+        raise ValueError(f"cannot pool {height} × {width} pixels in cells of {cell}")
+    _pool_detail(detail, cell, cap, out := np.empty((3, height // cell, width // cell), np.float32))
     return out
 
 
-@kernel(reads("uint16", 2), reads("uint16", 2), reads("uint8", 2), types.float64, writes("int16", 2))
-def _clip_detail(level: Any, background: Any, mask: Any, gain: float, out: Any) -> None:
-    height, width = level.shape
-    for y in range(height):
+@kernel(reads("int16", 2), reads("uint8", 2), types.intp, types.float64, writes("int16", 2))
+def _clip_detail(detail: Any, mask: Any, top: int, gain: float, out: Any) -> None:
+    height, width = mask.shape
+    for y in _rows_to_fill(top, height, out):
         for step in range(0, width, LANES):
             x = min(step, width - LANES)
-            at = y * width + x
-            detail = floats(load(level, at) - load(background, at)) * gain
-            clipped = ints(least(most(detail, -DETAIL_LIMIT), DETAIL_LIMIT) * floats(load(mask, at)) * (1 / 255))
-            store(out, (y + MARGIN) * out.shape[1] + x + MARGIN, clipped)
+            at = (y - top + MARGIN) * out.shape[1] + x + MARGIN
+            clipped = least(most(floats(load_wide(detail, at)) * gain, -DETAIL_LIMIT), DETAIL_LIMIT)
+            store(out, at, ints(clipped * floats(load(mask, y * width + x)) * (1 / 255)))
 
 
-def clip_detail(level: np.ndarray, background: np.ndarray, mask: np.ndarray, spread: float) -> np.ndarray:
+def clip_detail(detail: np.ndarray, mask: np.ndarray, band: range, spread: float) -> np.ndarray:
     """For `pool_lines`: the detail in units of its spread, clipped so that one strong speck cannot pass for a line.
 
-    level, background: uint16, at least 16 wide. The mask weighs it, from 0 to 255.
+    The mask is of the whole level, and weighs it from 0 to 255.
     """
-    if not level.shape == background.shape == mask.shape or level.shape[1] < LANES:
-        raise ValueError(f"cannot take the detail of {level.shape} pixels with a mask of {mask.shape}")
-    out = np.zeros([side + 2 * MARGIN for side in level.shape], np.int16)
-    _clip_detail(level, background, mask, DETAIL_UNIT / spread, out)
+    out = _room(len(band), mask.shape[1])
+    if detail.shape != out.shape or mask.shape[1] < LANES or not 0 <= band.start < band.stop <= len(mask):
+        raise ValueError(f"cannot clip {detail.shape} pixels with {band} of a mask of {mask.shape}")
+    _clip_detail(detail, mask, band.start, DETAIL_UNIT / spread, out)
     return out

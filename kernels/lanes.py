@@ -133,6 +133,14 @@ def where(_: Any, flags: Any, yes: Any, no: Any) -> Any:
 
 
 @intrinsic
+def anywhere(_: Any, flags: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.icmp_unsigned("!=", builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(LANES)(0))
+
+    return types.boolean(_FLAGS), emit
+
+
+@intrinsic
 def sqrt(_: Any, lanes: Any) -> Any:
     return _FLOATS(_FLOATS), lambda _, builder, __, values: _llvm(builder, "sqrt", values[0])
 
@@ -180,9 +188,9 @@ def _fold(combine: Callable[..., Any]) -> Any:
 total, lowest, highest = _fold(operator.add), _fold(least), _fold(most)  # over the lanes, to one scalar
 
 
-def _address(context: Any, builder: Any, array: Any, value: Any, offset: Any, kind: Lanes) -> Any:
+def _address(context: Any, builder: Any, array: Any, value: Any, offset: Any, count: int) -> Any:
     start = builder.gep(context.make_array(array)(context, builder, value).data, [offset], inbounds=True)
-    return builder.bitcast(start, ir.VectorType(context.get_data_type(array.dtype), kind.vector.count).as_pointer())
+    return builder.bitcast(start, ir.VectorType(context.get_data_type(array.dtype), count).as_pointer())
 
 
 @intrinsic
@@ -191,10 +199,22 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     kind = _holding(array.dtype)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        value = builder.load(_address(context, builder, array, values[0], values[1], kind), align=1)
+        value = builder.load(_address(context, builder, array, values[0], values[1], kind.vector.count), align=1)
         return value if value.type == kind.vector else builder.zext(value, kind.vector)
 
     return kind(array, types.intp), emit
+
+
+@intrinsic
+def load_wide(_: Any, array: Any, offset: Any) -> Any:
+    """As `load`, but int16 widens to int32 too."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.sext(
+            builder.load(_address(context, builder, array, values[0], values[1], LANES), align=1), _INTS.vector
+        )
+
+    return _INTS(array, types.intp), emit
 
 
 @intrinsic
@@ -204,12 +224,28 @@ def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values[0], values[1], lanes)
+        address = _address(context, builder, array, values[0], values[1], lanes.vector.count)
         stored = ir.VectorType(context.get_data_type(array.dtype), lanes.vector.count)
         builder.store(values[2] if stored == lanes.vector else builder.trunc(values[2], stored), address, align=1)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, lanes), emit
+
+
+@intrinsic
+def tally_colour(_: Any, sums: Any, to: Any, pixels: Any, at: Any) -> Any:
+    """Add three uint8 values and a count of 1 to four uint32 sums, in one addition. It reads a fourth value too."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        target = _address(context, builder, sums, values[0], values[1], 4)
+        colour = builder.load(_address(context, builder, pixels, values[2], values[3], 4), align=1)
+        counted = builder.insert_element(
+            builder.zext(colour, target.type.pointee), ir.IntType(32)(1), ir.IntType(32)(3)
+        )
+        builder.store(builder.add(builder.load(target, align=1), counted), target, align=1)
+        return context.get_dummy_value()
+
+    return types.none(sums, types.intp, pixels, types.intp), emit
 
 
 @intrinsic(prefer_literal=True)

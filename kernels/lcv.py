@@ -14,6 +14,7 @@ from numba import types
 
 from kernels.jit import inlined, kernel, reads, writes
 from kernels.lanes import LANES, floats, ints, load, median, registers, spread, sqrt, store, where
+from kernels.memory import aligned, flat_rows
 
 WINDOWS = (3, 5, 7, 9)
 FEATURES = 9
@@ -21,7 +22,7 @@ WEIGHT = FEATURES  # the plane after the features: 1 for a pixel that counts, el
 
 _SPAN = 256  # columns in a strip
 PITCH = _SPAN + LANES  # the slack takes reads that reach past a strip's side; their results get weight 0
-_BAND_ROWS = 8  # few enough that a band is still in cache when it is read
+_BAND_ROWS = 32  # few enough that a band is still in cache when it is read
 _TICKS = 2.0**17  # per radian: 80 right angles and a 7-bit position still fit an int32
 _POSITION_BITS = 7
 _RED, _GREEN, _BLUE, _LENGTH, _BETA, _GAMMA = range(6)  # the planes kept of each row
@@ -140,11 +141,11 @@ def _band_kernel(window: int) -> Callable[..., None]:
     scratch = writes("int32", 1)
 
     @kernel(
-        reads("uint8", 2), reads("uint8", 2), *[types.intp] * 4, writes("float32", 1), *[scratch] * 4,
+        reads("uint8", 1), reads("uint8", 2), *[types.intp] * 5, writes("float32", 1), *[scratch] * 4,
         writes("float32", 3), variant=window,
     )  # fmt: skip
     def band(
-        rgb: Any, mask: Any, first: int, stop: int, left: int, columns: int,
+        rgb: Any, mask: Any, pitch: int, first: int, stop: int, left: int, columns: int,
         colours: Any, squares: Any, angles: Any, sums: Any, owed: Any, out: Any,
     ) -> None:  # fmt: skip
         """Take rows first to stop of a strip. Each row that completes a window adds a row to `out`."""
@@ -153,7 +154,7 @@ def _band_kernel(window: int) -> Callable[..., None]:
         written = 0
         for y in range(first, stop):
             new = y % window
-            _take_row(rgb[y, 3 * left : 3 * (left + columns)], colours, squares, new)
+            _take_row(rgb[y * pitch + 3 * left : y * pitch + 3 * (left + columns)], colours, squares, new)
             _pair_angles(colours, new, new, 1, window - 1, columns, angles)
             _start_sums(angles, window, columns, sums, new)
             for gap in range(1, window):
@@ -230,10 +231,8 @@ def _describe_plane(colours: Any, oldest: int, window: int, x: int, common: Any,
 
 
 def _planes(count: int, dtype: type) -> np.ndarray:
-    """Zeroed planes that start on a cache line, with one to spare."""
-    room = np.zeros((count + 1) * PITCH + LANES, dtype)  # type: ignore[var-annotated]
-    start = -room.ctypes.data % 64 // room.itemsize
-    return room[start : start + (count + 1) * PITCH]
+    """With one to spare."""
+    return aligned((count + 1) * PITCH, dtype)
 
 
 def feature_bands(rgb: np.ndarray, mask: np.ndarray, window: int) -> Iterator[Band]:
@@ -246,7 +245,7 @@ def feature_bands(rgb: np.ndarray, mask: np.ndarray, window: int) -> Iterator[Ba
         raise ValueError(f"cannot take a window of {window} over {rgb.shape} pixels with a mask of {mask.shape}")
     height, width = mask.shape
     reach = window - 1
-    rows, mask = np.ascontiguousarray(rgb).reshape(height, 3 * width), np.ascontiguousarray(mask)
+    (rows, pitch), mask = flat_rows(rgb), np.ascontiguousarray(mask)
     sizes = window, 2 * window, window**2, reach * window**2
     scratch = _planes(window * _PLANES, np.float32), *(_planes(size, np.int32) for size in sizes)
     planes = _BAND_ROWS * (FEATURES + 1)
@@ -256,5 +255,5 @@ def feature_bands(rgb: np.ndarray, mask: np.ndarray, window: int) -> Iterator[Ba
         columns = min(_SPAN, width - left)
         for top in range(reach, height, _BAND_ROWS):
             stop = min(top + _BAND_ROWS, height)
-            band(rows, mask, 0 if top == reach else top, stop, left, columns, *scratch, out)
+            band(rows, mask, pitch, 0 if top == reach else top, stop, left, columns, *scratch, out)
             yield Band(top - reach // 2, left + reach // 2, columns - reach, out[: stop - top])

@@ -10,6 +10,7 @@ from numba import types
 
 from kernels.jit import inlined, kernel, reads, writes
 from kernels.lanes import SHORT_LANES, least, load, most, scaled, spread, store
+from kernels.memory import aligned
 
 DIRECTIONS = 16
 LENGTH = 13
@@ -23,6 +24,7 @@ _MOST_GAIN = 3  # over that of white noise: a weave can be almost silent in some
 # A tile of sums stays in the second-level cache while all directions pass over it.
 _TILE_ROWS, _TILE_COLUMNS = 256, 320
 _HALO = LENGTH + 1 + FLANK
+REACH = _HALO + LENGTH // 2  # rows from a pixel to the furthest that counts for it
 _SIDE = SHORT_LANES // 2
 _PITCH = _TILE_COLUMNS + 2 * _SIDE
 _PLANE = (_TILE_ROWS + 2 * _HALO) * _PITCH
@@ -125,15 +127,18 @@ def _pool_lines(detail: Any, gains: Any, cell: int, sums: Any, out: Any) -> None
                         out[kind, top // cell + y, left // cell + x] = peak / LINE_UNIT
 
 
-def line_gains(detail: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """What brings each direction's sums to LINE_UNIT, judged from the 32 pixels that start at each of these places."""
-    if (
-        max(rows.max() - detail.shape[0], columns.max() - detail.shape[1]) >= -2 * MARGIN
-        or min(rows.min(), columns.min()) < 0
-    ):
+def sample_ridges(detail: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """For `line_gains`: (DIRECTIONS, places, 32), of the pixels that start at each of these places."""
+    height, width = (side - 2 * MARGIN for side in detail.shape)
+    if ((rows < 0) | (rows >= height) | (columns < 0) | (columns >= width)).any():
         raise ValueError("a place lies outside the detail")
     samples = np.empty((DIRECTIONS, len(rows), SHORT_LANES), np.int16)
     _sample_sums(detail, (rows * detail.shape[1] + columns).astype(np.int64), samples)
+    return samples
+
+
+def line_gains(samples: np.ndarray) -> np.ndarray:
+    """What brings each direction's sums to LINE_UNIT."""
     spreads = np.abs(samples).reshape(DIRECTIONS, -1).mean(1, dtype=np.float32) * 4 * np.sqrt(np.pi / 2)
     return (65536 * LINE_UNIT / np.maximum(spreads, DETAIL_UNIT * LENGTH**0.5 / _MOST_GAIN)).astype(np.int16)
 
@@ -148,7 +153,6 @@ def pool_lines(detail: np.ndarray, gains: np.ndarray, cell: int) -> np.ndarray:
     height, width = (side - 2 * MARGIN for side in detail.shape)
     if height % cell or width % cell or _TILE_ROWS % cell or gains.shape != (DIRECTIONS,):
         raise ValueError(f"cannot pool {height} × {width} pixels in cells of {cell}")
-    room = np.zeros(2 * _PLANE + _PITCH, np.int16)
     out = np.empty((8, height // cell, width // cell), np.float32)
-    _pool_lines(detail, gains, cell, room[-room.ctypes.data % 64 // 2 :], out)
+    _pool_lines(detail, gains, cell, aligned(2 * _PLANE + _PITCH, np.int16), out)
     return out

@@ -6,53 +6,55 @@ import numpy as np
 from numba import types
 
 from kernels.jit import kernel, reads, writes
-from kernels.lanes import LANES, ints, least, load, most, spread, store
+from kernels.lanes import LANES, ints, least, load, most, registers, spread, store, tally_colour
 from kernels.lcv import FEATURES, PITCH, WEIGHT, Band
+from kernels.memory import flat_rows
 
 BINS = 2048
 _ROW = (FEATURES + 1) * PITCH
 
 
-@kernel(reads("float32", 3), *[types.intp] * 3, reads("uint8", 2), reads("float32", 1), writes("int64", 2))
-def _add_colours(planes: Any, top: int, left: int, columns: int, rgb: Any, to_bin: Any, sums: Any) -> None:
+@kernel(reads("float32", 3), *[types.intp] * 3, reads("uint8", 1), reads("float32", 1), writes("uint32", 2))
+def _add_colours(planes: Any, corner: int, pitch: int, columns: int, rgb: Any, to_bin: Any, sums: Any) -> None:
     bins = np.empty(PITCH, np.uint32)
+    weights = registers(FEATURES, 0.0)
+    for i in range(FEATURES):
+        weights[i] = spread(to_bin[i])
     for row in range(len(planes)):
         for x in range(0, columns, LANES):
             place = spread(to_bin[FEATURES])
             for i in range(FEATURES):
-                place += load(planes, row * _ROW + i * PITCH + x) * to_bin[i]
+                place += load(planes, row * _ROW + i * PITCH + x) * weights[i]
             place = least(most(place, 0), BINS - 1) + 1
             store(bins, x, ints(place * load(planes, row * _ROW + WEIGHT * PITCH + x)))
-        pixels = rgb[top + row, 3 * left :]
         for x in range(columns):  # unsigned, so that Numba adds no test for a negative index
-            at, tone = np.uintp(3 * x), bins[np.uintp(x)]
-            sums[tone, 0] += pixels[at] | np.int64(pixels[at + np.uintp(1)]) << 32  # two sums in one addition
-            sums[tone, 1] += pixels[at + np.uintp(2)] | 1 << 32
+            tally_colour(sums, 4 * bins[np.uintp(x)], rgb, corner + row * pitch + 3 * x)
 
 
 class ToneSums:
     """rgb: uint8 (height, width, 3). A pixel's bin is the floor of to_bin · [features, 1], held within BINS."""
 
-    _PACKED_PIXELS = 2**23  # so many cannot overflow half an int64
+    _PACKED_PIXELS = 2**23  # so many cannot overflow a uint32
 
     def __init__(self, rgb: np.ndarray, to_bin: np.ndarray) -> None:
         if to_bin.shape != (FEATURES + 1,) or rgb.shape[2:] != (3,):
             raise ValueError(f"cannot sum {rgb.shape} pixels by a projection of {to_bin.shape}")
-        self._rgb, self._to_bin = np.ascontiguousarray(rgb).reshape(len(rgb), -1), to_bin.astype(np.float32)
-        self._packed, self._pending = np.zeros((BINS + 1, 2), np.int64), 0  # the first bin takes what does not count
+        (self._rgb, self._pitch), self._shape, self._to_bin = flat_rows(rgb), rgb.shape, to_bin.astype(np.float32)
+        self._packed, self._pending = np.zeros((BINS + 1, 4), np.uint32), 0  # the first bin takes what does not count
         self._sums = np.zeros((BINS, 4), np.int64)
 
     def add(self, band: Band) -> None:
-        if band.top + len(band.planes) > len(self._rgb) or 3 * (band.left + band.columns) > self._rgb.shape[1]:
+        if band.top + len(band.planes) >= self._shape[0] or band.left + band.columns >= self._shape[1]:
             raise ValueError("the band is not of this image")
-        _add_colours(band.planes, band.top, band.left, band.columns, self._rgb, self._to_bin, self._packed)
+        corner = band.top * self._pitch + 3 * band.left
+        _add_colours(band.planes, corner, self._pitch, band.columns, self._rgb, self._to_bin, self._packed)
         self._pending += len(band.planes) * band.columns
         if self._pending > self._PACKED_PIXELS:
             self.sums()
 
     def sums(self) -> np.ndarray:
         """(BINS, 4): the sums of red, green and blue, and the count."""
-        self._sums += self._packed[1:].view(np.uint32)
+        self._sums += self._packed[1:]
         self._packed[:], self._pending = 0, 0
         return self._sums
 

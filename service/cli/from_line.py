@@ -72,7 +72,7 @@ def teach_from_line(config: Path, line: Line, choices: Choices, parts: int, numb
             names = [name for place, name in enumerate(taught.lesson.names, 1) if str(place) not in unwanted]
             paths = [path for path in paths if f"id {path.stem}" in names]
         if not reply.startswith("y"):
-            print("Nothing was changed, and the line inspects with its old recipe again.")
+            print("Nothing was changed.")
             return False
         taught.files.write(out)
         add_recipe(config, number, out)
@@ -116,7 +116,7 @@ def _teaching(state_dir: Path, report: Path) -> Iterator[int]:
         renewing.join()
         report.unlink(missing_ok=True)
         with contextlib.suppress(InputError):
-            ask(state_dir, ANSWER_S, teach_s=0)
+            print(f"The line inspects again, with recipe {ask(state_dir, ANSWER_S, teach_s=0)['recipe']}.")
 
 
 def _arriving(state_dir: Path, last_id: int, folder: Path) -> Iterator[Path]:

@@ -103,7 +103,7 @@ def rejudge(
 ) -> None:
     """Judge stored scans again, and list what differs from the record.
 
-    Exits 0 if nothing does, 1 if anything does, and 2 if a scan could not be judged.
+    Exits 0 if nothing does, 1 if anything does, and 2 if there is no such scan or one cannot be judged.
     """
     from dataclasses import replace
 
@@ -115,6 +115,8 @@ def rejudge(
         stored = rejudging.with_scans(
             state_dir, database, replace(choice, first_id=part, last_id=part) if part else choice
         )
+    if not stored:
+        raise InputError("no recorded part with a stored scan matches; only rejects and a sample of passes have one")
     raise typer.Exit(rejudging.compare(state_dir, stored, recipe, jobs, as_json))
 
 
@@ -125,7 +127,7 @@ def lot(
 ) -> None:
     """Label the parts that arrive from now on. With no label, show the lot in force."""
     from config.line import read_state_dir
-    from service.runtime.control import ask
+    from service.runtime.lot import lot_of_line
 
-    in_force = ask(read_state_dir(config), 30, **({} if label is None else {"lot": label}))["lot"]
+    in_force = lot_of_line(read_state_dir(config), label)
     print(f"The lot is {in_force}" if in_force else "No lot is set.")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from itertools import islice
 from pathlib import Path
 
+from config.recipe import RecipeFiles
 from service.cli.judging import judge_files, unusable
 from service.records import queries
 from service.records.queries import Choice, Part
@@ -22,12 +23,20 @@ def with_scans(state_dir: Path, database: sqlite3.Connection, choice: Choice, ne
     return list(islice(safe, newest))[::-1]
 
 
+def as_judged_by(state_dir: Path, parts: list[Part], recipe: RecipeFiles) -> list[Part]:
+    """With the results that this version gives, in place of those recorded under another."""
+    others = [part for part in parts if part["recipe_version"] != recipe.version]
+    judgements = judge_files([scan_path(state_dir, part["id"]) for part in others], recipe.folder, 1)
+    results = {part["id"]: judgement.fields() for judgement, part in zip(judgements, others, strict=True)}
+    return [part | results.get(part["id"], {}) for part in parts]
+
+
 def compare(state_dir: Path, parts: list[Part], recipe: Path | None, jobs: int, as_json: bool = False) -> int:
     """Prints what differs, and returns the exit code. By the recipe of the day, even a score may not differ."""
     by_recipe = defaultdict(list)
     for part in parts:
         by_recipe[recipe or kept_recipe(state_dir, part["recipe_version"])].append(part)
-    differing = failed = 0
+    differing = resorted = failed = 0
     for folder, own in by_recipe.items():
         judgements = judge_files([scan_path(state_dir, part["id"]) for part in own], folder, jobs)
         for judgement, part in zip(judgements, own, strict=True):
@@ -35,14 +44,16 @@ def compare(state_dir: Path, parts: list[Part], recipe: Path | None, jobs: int, 
             keys = ("verdict", "grade", "shade_class", "calibre_class") if recipe else ("verdict", "checks")
             changed = inspected and not unusable(judgement) and any(now[key] != part[key] for key in keys)
             differing, failed = differing + changed, failed + unusable(judgement)
+            resorted += changed and now["verdict"] == part["verdict"]
             if as_json:
                 was = {key: part[key] for key in ("verdict", "reasons", "score", "recipe_version")}
                 print(json.dumps({"id": part["id"], **now, "was": was, "changed": changed}), flush=True)
             elif changed or (not inspected and len(parts) == 1):
                 print(f"{part['id']:>10}  {part['time']}  {_words(part)} -> {_words(now)}", flush=True)
     if not as_json:
-        outcome = "verdicts would change" if recipe else "differ from their record"
-        print(f"{len(parts) - failed} stored scans were judged again: {differing} {outcome}.")
+        outcome = f"{differing - resorted} verdicts would change, and the grade or class of {resorted} more"
+        outcome = outcome if recipe else f"{differing} differ from their record"
+        print(f"{len(parts) - failed} stored scans were judged again: {outcome}.")
     return 2 if failed else int(differing > 0)
 
 

@@ -145,7 +145,8 @@ def _offer(config: Path, line: Line, number: int, old: RecipeFiles, new: RecipeF
         stored = rejudging.with_scans(state_dir, database, Choice(recipe=number), newest=_MOST_TRIED)
         replace(new, extras={}).write(draft := Path(scratch, "recipe"))
         load_recipe(replace(new, folder=old.folder))
-        rejudging.compare(state_dir, [part for part in stored if part["recipe_name"] == name], draft, jobs=1)
+        own = [part for part in stored if part["recipe_name"] == name and part["score"] is not None]
+        rejudging.compare(state_dir, rejudging.as_judged_by(state_dir, own, old), draft, jobs=1)
     if not yes and answer(f"Replace version {old.version} of recipe {number} with {new.version}? [y/N]") not in (
         "y",
         "yes",

@@ -51,4 +51,5 @@ def _lines(found: dict[str, Any], ok: bool) -> Iterator[tuple[str, str]]:
     most = sorted(((count, label) for label, count in found["reasons"].items() if count), reverse=True)[:3]
     yield "reasons", ", ".join(f"{count} {Reason[label.upper()].words}" for count, label in most) or "none"
     lost = sum(found["processes_lost"].values())
-    yield "daemon", f"{found['version']}, up for {span(found['uptime_s'])}, {lost} processes replaced"
+    reload = f"; the last reload was not taken up: {found['reload_trouble']}" * bool(found["reload_trouble"])
+    yield "daemon", f"{found['version']}, up for {span(found['uptime_s'])}, {lost} processes replaced{reload}"

@@ -23,12 +23,13 @@ def watch(file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="Wi
         stream = file.open("rb") if file else sys.stdin.buffer
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}") from None
-    view, console = LogView(), Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-    with stream, contextlib.suppress(KeyboardInterrupt), Live(console=console, get_renderable=view.footer):
+    view, console = LogView(), Console(highlight=False, markup=False, emoji=False)
+    live = Live(console=console, get_renderable=view.footer) if console.is_terminal else contextlib.nullcontext()
+    with stream, contextlib.suppress(KeyboardInterrupt), live:
         for line in stream:
             if said := view.read(line.decode(errors="replace")):
-                console.print(said)
+                console.print(said, soft_wrap=True)
     if not console.is_terminal:
-        print()
+        console.print(view.footer(), soft_wrap=True)
     if not view.events:
         raise InputError(f"{file or 'stdin'}: holds no line of tilegate's JSON log")

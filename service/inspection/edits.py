@@ -46,11 +46,11 @@ def eased(files: RecipeFiles, scans: Iterable[tuple[str, np.ndarray]]) -> tuple[
                 break
             over = {check: result.score for check, result in judgement.checks.items() if result.score > 1}
             now |= {check: tidy(now[check] * _ROOM / score) for check, score in over.items()}
-            if not (rounds_left and over) or any(first[check] > _MOST_EASING * now[check] for check in over):
-                raise InputError(
-                    f"{name} is too far from the good parts to be accepted ({judgement.explanation}); allow such marks "
-                    "under [grades] in the recipe, or give at least five parts of a new face or shade class"
+            if not (rounds_left and over) or any(first[check] > _MOST_EASING * now[check] / _ROOM for check in over):
+                cure = (
+                    "accept five or more as a --shade-class" if "shade" in over else "allow such marks under [grades]"
                 )
+                raise InputError(f"{name} is too far from the good parts ({judgement.explanation}); {cure}")
             for check in over:
                 document["checks"][check]["sensitivity"] = now[check]
             recipe = load_recipe(files := replace(files, toml=tomlkit.dumps(document).encode()))

@@ -13,6 +13,7 @@ import tomlkit
 from config.errors import InputError
 from config.files import Table, validate
 from config.recipe import HEADER_FILE, MODEL_FILE, Header, RecipeFiles
+from kernels.memory import keep_freed_memory
 from service.inspection.check import Arrays, Check
 from service.inspection.geometry.check import Geometry
 from service.inspection.grading import Grading
@@ -49,6 +50,7 @@ class Recipe:
 
 def load_recipe(files: RecipeFiles) -> Recipe:
     """The recipe, with its kernels compiled and its arrays tried out."""
+    keep_freed_memory()
     header, path = files.header(), files.folder / HEADER_FILE
     if not header.checks:
         raise InputError(f"{path}: checks: none is on, so nothing could pass")

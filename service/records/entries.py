@@ -26,9 +26,9 @@ def part_entry(verdict: Verdict, now: float, shape: tuple[int, ...], software: s
     return _entry("part", now - verdict.last_row_at, trial=trial, **fields)
 
 
-def state_entry(state: str, fault: str = "", cause: str = "") -> Entry:
+def state_entry(state: str, fault: str = "", cause: str = "", ago_s: float = 0.0) -> Entry:
     """Any state but ready begins a spell."""
-    return _entry("state", state=state, fault=fault, cause=cause)
+    return _entry("state", ago_s, state=state, fault=fault, cause=cause)
 
 
 def change_entry(recipe: int, version: str, what: str, by: str, previous: str = "") -> Entry:

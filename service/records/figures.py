@@ -44,7 +44,7 @@ def figures(database: sqlite3.Connection, choice: Choice) -> Figures:
     reasons = [(Reason(code), count) for code, count in database.execute(by_reason, values)]
     first, last = queries.id_range(database, choice)
     # Ids jump after a crash, so each step takes the next part that there is.
-    step, within = (last - first) // SAMPLED + 1, queries.parts_within
+    step, within = max(last - first, 0) // SAMPLED + 1, queries.parts_within
     found = (next(within(database, choice, at, at + step - 1, page=1), None) for at in range(first, last + 1, step))
     rejects = within(database, replace(choice, reason=ANY_REJECT), first, last, newest_first=True, page=MAPPED)
     return Figures(total, reasons, list(filter(None, found)), list(islice(rejects, MAPPED if reasons else 0)))

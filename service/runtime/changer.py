@@ -21,6 +21,7 @@ class Changer:
 
     def __init__(self, config: Path, stage: Stage) -> None:
         self._config, self._stage, self._busy = config, stage, False
+        self.reload_trouble = ""  # of the last one
 
     async def select(self, number: int, by: str) -> tuple[Selection, str]:
         """Selecting the recipe in force reads it again."""
@@ -32,6 +33,7 @@ class Changer:
 
     async def reload(self, number: int | None = None, by: str = "reload") -> tuple[Selection, str]:
         """The line's file, with this recipe or the one in force. It waits for its turn."""
+        waiting: list[str] = []
         try:
             fresh = await asyncio.to_thread(read_line, self._config)
             while self._busy or not self._stage.can_change:
@@ -40,6 +42,7 @@ class Changer:
             outcome, cause = await self._change(settings, number or self._stage.product.ref.number, by)
         except InputError as error:
             outcome, cause = Selection.BROKEN, str(error)
+        self.reload_trouble = cause or f"{', '.join(waiting)} can change only at a restart" * bool(waiting)
         if cause:
             log.error("reload_refused", cause=cause, action="The old settings stay. Mend it, and reload again.")
         elif waiting:

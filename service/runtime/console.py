@@ -63,4 +63,4 @@ class Console:
                 except InputError as error:
                     return {"error": str(error)}
         own = {"lot": intake.lot.label, "teaching": bool(intake.teaching_until), "rig": stage.rig.model_dump()}
-        return self._reporter.status(time.monotonic()) | own
+        return self._reporter.status(time.monotonic()) | own | {"reload_trouble": self._changer.reload_trouble}

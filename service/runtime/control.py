@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import json
+import math
 import os
 import socket
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -36,6 +38,8 @@ async def serving(state_dir: Path, handle: Handler) -> AsyncIterator[None]:
             contextlib.suppress(OSError, ValueError, LookupError, TypeError, asyncio.CancelledError),
         ):
             request = json.loads(await asyncio.wait_for(reader.readline(), _REQUEST_S))
+            if time.monotonic() > request.pop("until"):  # whoever asked has been told that it failed
+                return
             writer.write(json.dumps(await handle(request)).encode() + b"\n")
 
     (state_dir / _NAME).unlink(missing_ok=True)
@@ -55,18 +59,22 @@ class NoDaemon(InputError):
     pass
 
 
+class Hung(NoDaemon):
+    pass
+
+
 def ask(state_dir: Path, within_s: float | None = None, **request: Any) -> dict[str, Any]:
     try:
         with _address(state_dir) as address, socket.socket(socket.AF_UNIX) as link:
             link.settimeout(within_s)
             link.connect(address)
-            link.sendall(json.dumps(request).encode() + b"\n")
+            link.sendall(json.dumps(request | {"until": time.monotonic() + (within_s or math.inf)}).encode() + b"\n")
             with link.makefile("rb") as stream:
                 answer = json.loads(stream.readline())
     except PermissionError:
         raise InputError(f"{state_dir}: only the daemon's user or root may give it commands") from None
     except (TimeoutError, BlockingIOError):
-        raise NoDaemon(f"the daemon on {state_dir} has hung or is stopped; restart it") from None
+        raise Hung(f"the daemon on {state_dir} has hung or is stopped; restart it") from None
     except (OSError, ValueError):
         raise NoDaemon(f"no daemon answers on {state_dir}; start it with tilegate run") from None
     if "error" in answer:

@@ -22,6 +22,7 @@ from service.runtime.tally import Tally
 from service.verdict import RecipeRef, Verdict
 
 HEARTBEAT_S = 0.25
+_HELD_UP_S = 1  # without a heartbeat, which is when a PLC gives the line up
 TRIAL = "this is a trial"
 
 _ACTIONS = {
@@ -46,7 +47,7 @@ class Reporter:
         self._recipe = RecipeRef(line.recipe, "")
         self._cause, self._warm = "", False
         self.health = Health()
-        self.next_beat_at = -math.inf
+        self._beat_at, self.next_beat_at = math.inf, -math.inf
         self._announce()
 
     def apply(self, settings: Line) -> None:
@@ -72,6 +73,8 @@ class Reporter:
         log.info("recipe_loaded", recipe=recipe.number, name=recipe.name, recipe_version=recipe.version, by=by)
         if recipe != self._recipe:
             self.archive.note(change_entry(recipe.number, recipe.version, "in force", by))
+        if recipe.name != self._recipe.name:
+            self._tally.forget_recent()
         self._monitors.recipe_in_force(recipe)
         self._recipe, self.line.recipe, self.next_beat_at = recipe, recipe.number, -math.inf
 
@@ -85,6 +88,8 @@ class Reporter:
         log.warning("rows_lost", cause=cause, **self.health.counters, action=action, repeats=True)
 
     def process_lost(self, loss: Loss) -> None:
+        if loss.retired:
+            return
         action = "It is being replaced."
         self._tally.losses[loss.role.name] += 1
         log.error("process_lost", role=loss.role.name, pid=loss.pid, cause=loss.cause, action=action, repeats=True)
@@ -98,13 +103,19 @@ class Reporter:
         state, fault, cause = self.line.state, self.line.fault, self._cause
         details = {"fault": fault.name.lower(), "cause": cause} if fault else {"cause": cause} if cause else {}
         (log.error if fault else log.info)("state", state=state.name.lower(), **details, action=_ACTIONS[state, fault])
-        self.archive.note(state_entry("ready") if cause == TRIAL else state_entry(state.name.lower(), **details))
+        self._record_state()
         self.next_beat_at = -math.inf
+
+    def _record_state(self) -> None:
+        state, fault = "ready" if self._cause == TRIAL else self.line.state.name.lower(), self.line.fault
+        self.archive.note(state_entry(state, fault.name.lower() if fault else "", self._cause))
 
     def beat(self, now: float) -> None:
         """Called by the loop that releases verdicts, so that it stops when they would."""
         if now >= self.next_beat_at:
-            line, self.next_beat_at = self.line, now + HEARTBEAT_S
+            if now - self._beat_at > _HELD_UP_S:
+                self._held_up(now - self._beat_at)
+            line, self._beat_at, self.next_beat_at = self.line, now, now + HEARTBEAT_S
             line.beats += 1
             for adapter in self.adapters:
                 adapter.beat(now)
@@ -113,6 +124,12 @@ class Reporter:
             status = "; ".join([state, *self._alarms.standing, f"recipe {line.recipe} ({self._recipe.name})", counts])
             self._systemd.send("WATCHDOG=1")
             self._systemd.send(f"STATUS={' '.join(status.split())}")  # a line break would begin another message
+
+    def _held_up(self, seconds: float) -> None:
+        cause, action = f"the hub did not run for {seconds:.1f} s", "Look for what paused or starved this machine."
+        log.error("held_up", cause=cause, action=action)
+        self.archive.note(state_entry("stopped", cause=cause, ago_s=seconds))
+        self._record_state()
 
     def release(self, verdict: Verdict, now: float) -> None:
         verdict = self.archive.enter(verdict, now)

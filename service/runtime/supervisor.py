@@ -52,6 +52,7 @@ class Loss:
     role: Role
     pid: int
     cause: str
+    retired: bool
 
 
 def _is_stopped(pid: int) -> bool:
@@ -87,13 +88,13 @@ class Supervisor:
         if (slot := self._slot(pid)) and slot.process:
             slot.process.kill()
             self._killed.append(slot.process)
-            self._losses.append(Loss(slot.role, pid, cause))
+            self._losses.append(Loss(slot.role, pid, cause, retired=slot.failures < 0))
             slot.failures = 0 if now - slot.ready_at > _STEADY_S else slot.failures + 1
             slot.start_at = now + min(_FIRST_WAIT_S * (2 ** min(slot.failures, 10) - 1), _LONGEST_WAIT_S)
             slot.process, slot.ready_at, slot.heard_at = None, math.inf, math.inf
 
     def retire(self, role: Role) -> None:
-        """Ask a child to leave, so that it lets go of what it holds. It is lost and replaced as any other."""
+        """Ask a child to leave, so that it lets go of what it holds. It is replaced as any other."""
         for slot in self._slots:
             if slot.role is role and slot.process:
                 slot.process.terminate()

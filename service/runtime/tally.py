@@ -18,6 +18,9 @@ class Tally:
         self._ages, self._age_sum_s = [0] * len(_AGES_S), 0.0
         self.losses: Counter[str] = Counter()  # of processes, by role
 
+    def forget_recent(self) -> None:
+        self._recent.clear()
+
     def count(self, verdict: Verdict, now: float) -> None:
         self._recent.append((now, code := verdict.judgement.code))
         if code:

@@ -108,6 +108,7 @@ class Dashboard:
         if hours not in _HOURS:
             raise InputError(f"hours: must be one of {', '.join(_HOURS)}")
         with opened(self._state_dir) as database:
+            database.execute("BEGIN")  # so that the figures add up
             found = figures(database, Choice(lot, None if lot else round(1000 * (time.time() - 3600 * int(hours)))))
         charts = {"shade_chart": shade_chart(found.sample), "defect_map": defect_map(found.rejects)}
         return self._page("trends", figures=found, hours=hours, spans=_HOURS, **charts)

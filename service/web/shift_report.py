@@ -22,6 +22,7 @@ def shift_report(state_dir: Path, database: sqlite3.Connection, choice: Choice, 
             return data_url("jpeg", thumbnail_path(state_dir, part["id"]).read_bytes())
         return ""
 
+    database.execute("BEGIN")  # so that all its figures are of one instant
     found = figures(database, choice)
     if not found.total:
         raise InputError("no recorded part matches, so there is no report")

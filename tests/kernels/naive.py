@@ -130,6 +130,11 @@ def tone_means(pixels, places, tones):
     return np.array([share.mean(0) for share in np.array_split(pixels[np.argsort(places)], tones)])
 
 
+def detail(level, side):
+    padded = np.pad(level.astype(float), side // 2, "symmetric")
+    return level - np.lib.stride_tricks.sliding_window_view(padded, (side, side)).mean((2, 3))
+
+
 def cell_peaks(plane, cell):
     return plane.reshape(len(plane) // cell, cell, -1, cell).max((1, 3))
 

@@ -58,7 +58,7 @@ def main(count, parts):
         faults, grown = (with_faults(plant, count, parts), []) if count else ([], without_faults(plant, parts))
         time.sleep(DEADLINE_S)
         plant.daemon.__exit__()
-        resumed, broken = observe(plant, exported(plant.config), faults)
+        resumed, broken = observe(plant, exported(plant.config), exported(plant.config, "--what", "spells"), faults)
     codes = Counter(record.code for *_, record in plant.plc.heard if record.kind == "R")
     print(f"{len(plant.sent)} simulated parts, {len(faults)} faults; the PLC got", end=" ")
     print(", ".join(f"{n} {Reason(code).label if code else 'pass'}" for code, n in sorted(codes.items())))

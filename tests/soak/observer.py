@@ -24,7 +24,7 @@ def identify(plant, results, records):
     return found
 
 
-def observe(plant, exported, faults):
+def observe(plant, exported, spells, faults):
     """What broke each promise, and for each fault the seconds from its end until every part was inspected again."""
     heard, records = plant.plc.heard, {record["id"]: record for record in exported}
     results = [each for each in heard if each[2].kind == "R"]
@@ -49,6 +49,7 @@ def observe(plant, exported, faults):
             if r.age_ms > 1000 * DEADLINE_S and (r.status == "P" or not any(a <= at <= b for a, b in held_up))
         ],
         "records unlike what the PLC got": [r.part for *_, r in results if not _agrees(r, records.get(r.part))],
+        "stops of the hub with no blind spell": held_up[sum("did not run" in spell["cause"] for spell in spells) :],
         "parts not inspected, outside the 3 s after a fault": sorted(missed),
     }
 

@@ -6,10 +6,11 @@ from pydantic import Field, PositiveFloat
 
 from config.files import Table
 from config.recipe import Header
+from kernels.rim import without_rim
 from service.inspection.part.belt import NotWhole, border, find_contour, like_belt
 from service.inspection.part.holes import fill_holes, find_holes
 from service.inspection.part.outline import fit_outline
-from service.inspection.part.part import Part, without_rim
+from service.inspection.part.part import Part
 
 SMALLEST_PX = 32
 _SURROUND_PX = 12  # of belt, kept so that filters meet the edge of a straight part as they do that of a skewed one
@@ -54,6 +55,8 @@ def find_part(scan: np.ndarray, header: Header, settings: OnBelt | FillsFrame) -
     outline = fit_outline(contour, np.array(header.scale), scan)
     if header.product != "slate":
         return Part(pixels, (x, y), inside, outline)
-    open_px = cv2.bitwise_and(like_belt(pixels, belt, settings.contrast), without_rim(inside, 1))
+    open_px = like_belt(pixels, belt, settings.contrast)
+    open_px &= without_rim(inside, 1)
     holes = find_holes(open_px, (x, y), outline, np.reshape(settings.holes, (-1, 3)))
+    del open_px
     return Part(fill_holes(pixels, (x, y), holes), (x, y), inside, outline, holes)

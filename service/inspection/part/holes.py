@@ -25,8 +25,11 @@ class Holes:
 
 def find_holes(open_px: np.ndarray, origin: tuple[int, int], outline: Outline, taught: np.ndarray) -> Holes:
     """`open_px` is nonzero where the part looks like the belt."""
-    solid = cv2.morphologyEx(open_px, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    contours, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=origin)
+    left, top, across, along = cv2.boundingRect(open_px)
+    near = open_px[max(top - 2, 0) : top + along + 2, max(left - 2, 0) : left + across + 2]
+    solid = cv2.morphologyEx(near, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    corner = origin[0] + max(left - 2, 0), origin[1] + max(top - 2, 0)
+    contours, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=corner)
     centres, diameters, boxes = [], [], []
     for contour in contours:
         area = cv2.contourArea(contour) + len(contour) / 2 + 1  # Pick's theorem, for the count of pixels

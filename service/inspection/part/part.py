@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from kernels.rim import without_rim
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import Outline
 from service.verdict import Box
@@ -53,10 +54,6 @@ class Part:
         if self.inside is None:
             return np.full(self.pixels.shape[:2], 255, np.uint8)
         return without_rim(self.inside, rim_px)
-
-
-def without_rim(inside: np.ndarray, rim_px: int) -> np.ndarray:
-    return cv2.erode(inside, np.ones((2 * rim_px + 1,) * 2, np.uint8), borderValue=[0])
 
 
 def box_round(points_px: np.ndarray) -> Box:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from kernels.fade import fade_out
+from kernels.rim import fill_outside
 from service.inspection.part.part import Part
 
-Residue = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Residue = Callable[[np.ndarray, np.ndarray], None]
 
 CELL = 16
 LEVELS = 5  # of the pyramid; at the last, a cell is a pixel
@@ -28,42 +28,56 @@ class Face:
 
     light: np.ndarray
     colours: list[np.ndarray]  # red and blue against green, at half the size; none for a grey recipe
-    mask: np.ndarray  # uint8, nonzero where a pixel counts
-    taper: np.ndarray  # uint8: 255 there, and falling smoothly past a part's edge, where a step would pass for a line
+    cover: np.ndarray  # float32: the share of each cell that counts
+    taper: np.ndarray  # uint8: 255 where a pixel counts, and falling past the edge, where a step would pass for a line
 
 
-def to_log(pixels: np.ndarray) -> np.ndarray:
-    return cv2.LUT(pixels, _LOG)
+def to_log(pixels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    return cv2.LUT(pixels, _LOG, out)
 
 
 def face_of(part: Part, rim_px: int, in_colour: bool, residue: Residue | None) -> Face:
-    """`residue` takes a fixed print out of the light."""
+    """`residue` takes a fixed print out of the light, in place."""
     mask = part.mask(rim_px)
-    below, beside = (max(-side % CELL, _LEAST_SIDE - side) for side in mask.shape)
+    height, width = mask.shape
+    shape = [max(side + -side % CELL, _LEAST_SIDE) for side in mask.shape]
 
-    def extended(plane: np.ndarray, mask: np.ndarray, shrunk: int = 1) -> np.ndarray:
-        plane = _carried_on(plane, mask) if part.inside is not None else plane
-        extra = (np.add(part.grey.shape, (below, beside)) // shrunk - mask.shape).tolist()
-        return cv2.copyMakeBorder(plane, 0, extra[0], 0, extra[1], cv2.BORDER_REFLECT)
-
-    light = to_log(part.grey)
-    light = extended(residue(light, mask) if residue else light, mask)
+    light = np.empty(shape, np.uint16)
+    to_log(part.grey, light[:height, :width])
+    if residue:
+        residue(light[:height, :width], mask)
+    _extend(light, mask, part)
     colours = []
     if in_colour:
-        height, width = (side // 2 for side in mask.shape)
-        half = cv2.resize(part.pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+        down, across = height // 2, width // 2
+        half = cv2.resize(part.pixels[: 2 * down, : 2 * across], (across, down), interpolation=cv2.INTER_AREA)
         red, green, blue = map(to_log, cv2.split(half) if half.ndim == 3 else [half] * 3)
-        small = np.ascontiguousarray(mask[: 2 * height : 2, : 2 * width : 2])
-        colours = [extended(plane + (MIDDLE - green), small, 2) for plane in (red, blue)]
-    taper = mask = cv2.copyMakeBorder(mask, 0, below, 0, beside, cv2.BORDER_CONSTANT)
+        small = cv2.resize(mask[: 2 * down, : 2 * across], (across, down), interpolation=cv2.INTER_NEAREST)
+        for plane in red, blue:
+            colours.append(np.empty([side // 2 for side in shape], np.uint16))
+            np.add(plane, MIDDLE - green, out=colours[-1][:down, :across])
+            _extend(colours[-1], small, part)
+
+    taper = mask = cv2.copyMakeBorder(mask, 0, shape[0] - height, 0, shape[1] - width, cv2.BORDER_CONSTANT)
+    counted = mask[CELL // 4 :: CELL // 2, CELL // 4 :: CELL // 2].clip(0, 1) * np.float32(1)
     if part.inside is not None:
-        taper = cv2.max(mask, cv2.convertScaleAbs(cv2.blur(mask, (_TAPER_PX, _TAPER_PX)), alpha=2.2))
-    return Face(light, colours, mask, taper)
+        taper = cv2.blur(mask, (_TAPER_PX, _TAPER_PX))
+        cv2.max(mask, cv2.convertScaleAbs(taper, taper, alpha=2.2), taper)
+    return Face(light, colours, cv2.resize(counted, None, fx=0.5, fy=0.5), taper)
 
 
-def _carried_on(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The belt is replaced by the mean of the nearest of the part, so that the edge is no feature."""
-    step, (height, width) = _FILL_STEP, mask.shape
+def _extend(plane: np.ndarray, mask: np.ndarray, part: Part) -> None:
+    """Over the belt, so that the edge is no feature, and then by mirroring to whole cells."""
+    height, width = mask.shape
+    if part.inside is not None:
+        fill_outside(plane, mask, _nearest_means(plane[:height, :width], mask))
+    plane[:height, width:] = plane[:height, np.pad(np.arange(width), (0, plane.shape[1] - width), "symmetric")[width:]]
+    plane[height:] = plane[np.pad(np.arange(height), (0, len(plane) - height), "symmetric")[height:]]
+
+
+def _nearest_means(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """A coarse picture that has everywhere the mean of the nearest of the part."""
+    step = _FILL_STEP
     weight = (mask[step // 2 :: step, step // 2 :: step] > 0).astype(np.float32)
     pyramid = [cv2.merge([pixels[step // 2 :: step, step // 2 :: step] * weight, weight])]
     while max(pyramid[-1].shape[:2]) > 2:
@@ -72,7 +86,4 @@ def _carried_on(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
     while len(pyramid) > 1:  # each finer level prevails where it has any weight
         finer = pyramid.pop()
         spread = cv2.scaleAdd(cv2.resize(spread, finer.shape[1::-1]), 0.03, finer)
-    mean = (spread[..., 0] / np.maximum(spread[..., 1], 1e-20)).astype(np.uint16)
-    filled = cv2.copyTo(pixels, mask, cv2.resize(mean, (width, height)))
-    fade_out(filled, mask)
-    return filled
+    return np.floor(spread[..., 0] / np.maximum(spread[..., 1], 1e-20))

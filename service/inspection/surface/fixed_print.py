@@ -29,11 +29,13 @@ class Printed:
     trust: np.ndarray  # 255 where good parts follow the print closely; less along its sharp edges
     stretch: float = 1.0
 
-    def residue(self, light: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """The logarithm of the light, less that of the print, about MIDDLE."""
-        left = cv2.subtract(light, to_log(self.grey), dtype=cv2.CV_16S)
+    def residue(self, light: np.ndarray, mask: np.ndarray) -> None:
+        """Leaves the logarithm of the light, less that of the print, about MIDDLE."""
+        printed = to_log(self.grey)
+        left = cv2.subtract(light.view(np.int16), printed.view(np.int16), printed.view(np.int16))
         left -= round(cv2.mean(left[::8, ::8], mask[::8, ::8])[0])
-        return cv2.multiply(left, self.trust, scale=self.stretch / 255, dtype=cv2.CV_16S).view(np.uint16) + MIDDLE
+        cv2.multiply(left, self.trust, left, scale=self.stretch / 255, dtype=cv2.CV_16S)
+        np.add(left.view(np.uint16), MIDDLE, out=light)
 
 
 def _corners(part: Part, turns: int) -> np.ndarray:

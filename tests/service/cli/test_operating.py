@@ -121,8 +121,9 @@ def test_rejects_and_a_shade_class_are_accepted_after_a_preview_and_reverted(
         assert [(result.status, result.shade_class) for result in results] == [("P", 1), ("P", 2), ("F", 0)]
         assert RecipeFiles.read(trained).header().grades == {"spot": {"ignore": {"size": 2.0}}}
 
-        for earlier in second, first:
-            assert (run("revert", "--yes").returncode, version()) == (0, earlier)
+        for earlier, changed in (second, 8), (first, 2):
+            assert f" {changed} verdicts would change" in run("revert", "--yes").stdout
+            assert version() == earlier
         assert next(judged(daemon, camera, [near])).code == Reason.SHADE
         assert "no earlier version" in run("revert", "--yes").stderr
     changes = [change["what"] for change in exported(config, "--what", "changes") if change["what"] != "in force"]

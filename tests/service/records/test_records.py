@@ -48,14 +48,18 @@ def test_every_part_is_kept_with_its_images_and_can_be_judged_again(replay, tile
 
 def test_a_lot_outlives_a_restart_and_stays_text_in_a_spreadsheet(replay, tmp_path):
     label = "=cmd|'é',\";@x"
-    with Daemon(config := replay()) as daemon:
+    config = replay()
+    assert tilegate("records", "lot", config, "before\xa0it ran").stdout == "The lot is before it ran\n"
+    with Daemon(config) as daemon:
         daemon.plc.wait_for_results(1)
         assert tilegate("records", "lot", config, "two\nlines").returncode == 2
         assert tilegate("records", "lot", config, label).returncode == 0
     with Daemon(replay(parts=2)) as again:
         again.finish()
     assert [r["id"] for r in exported(config, "--lot", label)][-2:] == [r.part for r in again.plc.results]
-    assert exported(config)[0]["lot"] == ""
+    assert exported(config)[0]["lot"] == "before it ran"
+    for command in "report", "rejudge":
+        assert "no recorded part" in tilegate("records", command, config, "--lot", "typo").stderr
     assert tilegate("records", "export", config, "--lot", label, "--out", tmp_path / "a.csv").returncode == 0
     rows = csv.DictReader(io.StringIO((tmp_path / "a.csv").read_text("utf-8-sig")))
     assert {row["lot"] for row in rows} == {"'=cmd|'é',\";'@x"}

@@ -95,7 +95,12 @@ def test_promtool_accepts_the_metrics_and_the_rules_and_bad_requests_get_an_answ
         daemon.plc.wait_for_results(4)
         _, metrics = get(port, "/metrics")
         wait_until(lambda: get(port, "/parts/1/scan")[0] == 200)
-        for path, code in {"/parts?id=x": 400, "/parts?since=May": 400, "/trends?hours=-1": 400}.items():
+        for path, code in {
+            "/parts?id=x": 400,
+            "/parts?since=May": 400,
+            "/trends?hours=-1": 400,
+            "/trends?lot=none": 200,
+        }.items():
             assert get(port, path)[0] == code
         for path in f"/parts/{10**30}", "/parts/1/golden", "/parts/1/../../records.db", "/teaching":
             assert get(port, path)[0] == 404
