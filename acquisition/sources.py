@@ -4,6 +4,7 @@ from acquisition import rows
 from acquisition.images import list_images
 from acquisition.player import Player
 from acquisition.store import ImageStore
+from config.errors import InputError
 from config.line import GenicamSource, ReplaySource, SimulatorSource, Source
 
 _REPLAY_BYTES = 256 * 2**20
@@ -19,6 +20,9 @@ def open_source(settings: Source) -> rows.Source:
 
             return Player(SimulatedLine(settings).scan, settings.parts_per_minute)
         case GenicamSource():
-            from acquisition.camera.source import CameraSource
+            try:
+                from acquisition.camera.source import CameraSource
+            except ImportError as error:
+                raise InputError(f"the camera library cannot be loaded: {error}; install what it names") from None
 
             return CameraSource(settings)
