@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 # The fixed baseline that speed ratios are taken against. Without it, `make bench` gives times alone.
 YARDSTICK ?= ../shared/bench/yardstick.py
+# Holds Numba, OpenCV, NumPy and OpenBLAS to what a processor without AVX-512 has.
+AVX2 = NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= OPENCV_CPU_DISABLE=AVX512-SKX OPENBLAS_CORETYPE=Haswell \
+	NPY_DISABLE_CPU_FEATURES=X86_V4
 
 .PHONY: demo test soak bench accuracy constraints
 
@@ -22,7 +25,10 @@ soak: $(VENV)/installed-dev
 
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.speed $(YARDSTICK)
-	$(BIN)/python -m benchmarks.latency
+	$(AVX2) $(BIN)/python -m benchmarks.speed $(YARDSTICK)
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.latency sources tiles slates large
 	$(BIN)/python -m benchmarks.camera rate cable
 	$(BIN)/python -m benchmarks.plc crowd modbus socket
 	$(BIN)/python -m benchmarks.records

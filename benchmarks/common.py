@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.images import write_image
+from service.inspection.inspect import inspect
 from service.inspection.recipe import Recipe, load_recipe
 from service.inspection.teach import Choices, teach
 from tests.daemon import tilegate
@@ -19,12 +21,12 @@ def taught(scans: Sequence[np.ndarray], choices: Choices, folder: Path | None = 
     return load_recipe(files)
 
 
-def prepare_line(folder: Path, product, draw, faults, mm_per_px) -> None:
+def prepare_line(folder: Path, product, draw, faults, mm_per_px, count: int = 20, suffix: str = "png") -> None:
     """A recipe with all default checks, and scans of which one in ten is faulty."""
     rng = np.random.default_rng(2028)
-    taught([draw(rng) for _ in range(20)], Choices(product, mm_per_px=mm_per_px), folder / "recipe")
-    for i in range(20):
-        write_image(folder / f"scans/{i:02}.png", draw(rng, None if i % 10 else faults[i // 10]))
+    taught([draw(rng) for _ in range(count)], Choices(product, mm_per_px=mm_per_px), folder / "recipe")
+    for i in range(count):
+        write_image(folder / f"scans/{i:02}.{suffix}", draw(rng, None if i % 10 else faults[i // 10]))
 
 
 def timed_command(*arguments: object, **options) -> tuple[float, str]:
@@ -33,6 +35,28 @@ def timed_command(*arguments: object, **options) -> tuple[float, str]:
     finished = tilegate(*arguments, **options)
     assert finished.returncode in (0, 1), finished.stderr
     return time.perf_counter() - began, finished.stdout
+
+
+def worker_mb(daemon) -> float:
+    """The highest that any has reached."""
+    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in daemon.pids("worker"))
+    return max(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) for status in statuses) * 1024 / 1e6
+
+
+def against(value: float, least: float | None = None, most: float | None = None) -> str:
+    """A figure, and its target if it misses."""
+    missed = (least is not None and value < least) or (most is not None and value > most)
+    return f"{value:.3g}" + f" (MISSED: {least or most})" * missed
+
+
+def median_ms(scans: Sequence[np.ndarray], recipe: Recipe, least_ms: float = 500) -> float:
+    """From pixels to judgement, over at least three rounds."""
+    times: list[float] = []
+    while len(times) < 3 * len(scans) or sum(times) < least_ms:
+        judgements = [inspect(scan, recipe) for scan in scans]
+        assert all(judgement.score is not None for judgement in judgements), "a part was not inspected"
+        times += [judgement.ms for judgement in judgements]
+    return float(np.median(times))
 
 
 def row(*cells: object) -> None:

@@ -5,42 +5,26 @@ usage: python -m benchmarks.speed [YARDSTICK.py]
 
 import os
 import runpy
-import statistics
 import sys
 from pathlib import Path
 
 import numpy as np
 
 from acquisition.simulator import slates, tiles
-from benchmarks.common import heading, row, taught
-from service.inspection.inspect import inspect
+from benchmarks.common import against, heading, median_ms, row, taught
 from service.inspection.teach import Choices
 
 
-def median_ms(scans, recipe):
-    judgements = [inspect(scan, recipe) for scan in scans * 3]
-    assert all(judgement.score is not None for judgement in judgements), "a part was not inspected"
-    return statistics.median(judgement.ms for judgement in judgements)
-
-
-def report(name, ms, baseline_ms, target):
-    if baseline_ms is None:
-        return row(name, f"{ms:.1f}", "", "", "")
-    ratio = baseline_ms / ms
-    row(
-        name,
-        f"{ms:.1f}",
-        f"{baseline_ms:.0f}",
-        f"{ratio:.3g}×",
-        f"{target}×{' MISSED' * (ratio < target)}" * bool(target),
-    )
+def report(name, ms, baseline_ms, target=None):
+    compared = [f"{baseline_ms:.0f}", against(baseline_ms / ms, least=target)] if baseline_ms else ["", ""]
+    row(name, f"{ms:.1f}", *compared)
 
 
 def shade(rng, yardstick):
     """The tile fills all 1000 × 1000 pixels, so that both sides work on the same number."""
     design = tiles.TileDesign(8, scan_px=1320)
     scans = [design.draw(rng)[160:1160, 160:1160].copy() for _ in range(12)]
-    for window, target in (3, 50), (5, 0), (7, 100), (9, 0):
+    for window, target in (3, 100), (5, None), (7, 200), (9, None):
         baseline_ms = yardstick["lcv_ms"](scans[0], window) if yardstick else None
         for method in "learned", "paper":
             recipe = taught(scans[:6], Choices("tile", ["shade"], "frame", method, window=window))
@@ -50,10 +34,14 @@ def shade(rng, yardstick):
 def slate(rng, yardstick):
     good, faulty = [slates.draw(rng) for _ in range(12)], [slates.draw(rng, fault) for fault in slates.FAULTS]
     baseline_ms = yardstick["lbp_ms"](good[0]) if yardstick else None
-    for method in "learned", "paper":
-        recipe = taught(good[:6], Choices("slate", ["geometry", "texture"], method=method, mm_per_px=slates.MM_PER_PX))
+    for name, checks, method, target in (
+        ("all default checks", None, "learned", 5),
+        ("geometry and texture, learned", ["geometry", "texture"], "learned", 8),
+        ("geometry and texture, paper", None, "paper", 8),
+    ):
+        recipe = taught(good[:6], Choices("slate", checks, method=method, mm_per_px=slates.MM_PER_PX))
         for kind, scans in ("good", good[6:]), ("faulty", faulty):
-            report(f"geometry and texture, {method}, {kind} slate", median_ms(scans, recipe), baseline_ms, 8)
+            report(f"{name}, {kind} slate", median_ms(scans, recipe), baseline_ms, target)
 
 
 def surface(rng, yardstick):
@@ -74,7 +62,7 @@ def main():
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     path = Path(sys.argv[1]) if sys.argv[1:] else None
     yardstick = runpy.run_path(str(path)) if path and path.is_file() else None
-    heading("work (simulated parts)", "ms", "yardstick ms", "ratio", "target")
+    heading("work (simulated parts)", "ms", "yardstick ms", "times faster")
     for section in shade, slate, surface:
         section(np.random.default_rng(2027), yardstick)
 

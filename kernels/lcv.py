@@ -22,7 +22,7 @@ WEIGHT = FEATURES  # the plane after the features: 1 for a pixel that counts, el
 
 _SPAN = 256  # columns in a strip
 PITCH = _SPAN + LANES  # the slack takes reads that reach past a strip's side; their results get weight 0
-_BAND_ROWS = 32  # few enough that a band is still in cache when it is read
+_BAND_ROWS = 32  # a band is still in the second-level cache when it is read
 _TICKS = 2.0**17  # per radian: 80 right angles and a 7-bit position still fit an int32
 _POSITION_BITS = 7
 _RED, _GREEN, _BLUE, _LENGTH, _BETA, _GAMMA = range(6)  # the planes kept of each row
@@ -185,10 +185,10 @@ def _band_kernel(window: int) -> Callable[..., None]:
                         keys[j * window + i] = where(dropped, filler, brightness)
                 _describe(colours, oldest, window, x, median(keys, count), out, written * (FEATURES + 1) * PITCH + x)
 
-            weights, counted = out[written, WEIGHT], mask[y - half, left + half :]
-            for x in range(done):
-                weights[x] = counted[x] != 0
-            store(out, (written * (FEATURES + 1) + WEIGHT) * PITCH + done, spread(0.0))
+            weights, counted = (written * (FEATURES + 1) + WEIGHT) * PITCH, (y - half) * mask.shape[1] + left + half
+            for x in range(0, done, LANES):
+                store(out, weights + x, where(load(mask, counted + x) != 0, 1.0, 0.0))
+            store(out, weights + done, spread(0.0))
             written += 1
 
     return band
@@ -246,6 +246,8 @@ def feature_bands(rgb: np.ndarray, mask: np.ndarray, window: int) -> Iterator[Ba
     height, width = mask.shape
     reach = window - 1
     (rows, pitch), mask = flat_rows(rgb), np.ascontiguousarray(mask)
+    if width < LANES:  # so that a load from the last row that counts stays within it
+        mask = np.pad(mask, ((0, LANES), (0, 0)))
     sizes = window, 2 * window, window**2, reach * window**2
     scratch = _planes(window * _PLANES, np.float32), *(_planes(size, np.int32) for size in sizes)
     planes = _BAND_ROWS * (FEATURES + 1)
