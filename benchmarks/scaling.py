@@ -3,7 +3,6 @@
 usage: python -m benchmarks.scaling
 """
 
-import os
 import re
 import tempfile
 from dataclasses import replace
@@ -33,7 +32,7 @@ def memory_mb(folder, files, scan):
     source = {"kind": "replay", "images": "scans", "parts_per_minute": min(3e9 / scan.shape[0] ** 2 / 2, 600)}
     line = write_line(folder, "sized", source, workers=1, deadline_ms=9999, records={"image_budget_mb": 0})
     with Daemon(line) as daemon:
-        assert all(result.code < 50 for result in daemon.plc.wait_for_results(3))
+        assert all(result.code < 50 for result in daemon.plc.wait_for_results(3)), daemon.log
         return worker_mb(daemon)
 
 
@@ -68,7 +67,6 @@ def by_content(rng):
 
 
 if __name__ == "__main__":
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as scratch:
         by_size(np.random.default_rng(2029), Path(scratch))
     by_content(np.random.default_rng(2030))

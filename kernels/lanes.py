@@ -169,6 +169,29 @@ def scaled(_: Any, shorts: Any, gain: Any) -> Any:
     return _SHORTS(_SHORTS, gain), emit
 
 
+@intrinsic(prefer_literal=True)
+def weighted_sum(_: Any, one: Any, other: Any, one_gain: Any, other_gain: Any, half: Any) -> Any:
+    """one * one_gain + other * other_gain in int32, for half 0 or 1 of the int16 lanes. The gains fit int16.
+
+    Each half takes every other run of four lanes, which makes it two instructions on x86.
+    """
+    if not isinstance(half, types.IntegerLiteral):
+        return None
+    own = [lane for lane in range(SHORT_LANES) if lane // 4 % 2 == half.literal_value]
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(32), SHORT_LANES)
+        pairs = ir.Constant(wide, [lane + side for lane in own for side in (0, SHORT_LANES)])
+        gains = [_spread(context, builder, *gain, _SHORTS) for gain in ((values[2], one_gain), (values[3], other_gain))]
+        products = builder.mul(
+            *(builder.sext(builder.shuffle_vector(*two, pairs), wide) for two in (values[:2], gains))
+        )
+        sides = (ir.Constant(_INTS.vector, list(range(side, SHORT_LANES, 2))) for side in (0, 1))
+        return builder.add(*(builder.shuffle_vector(products, products, side) for side in sides))
+
+    return _INTS(_SHORTS, _SHORTS, one_gain, other_gain, half), emit
+
+
 def _fold(combine: Callable[..., Any]) -> Any:
     @intrinsic
     def fold(_: Any, lanes: Any) -> Any:

@@ -8,12 +8,13 @@ from numba import types
 
 from kernels.jit import inlined, kernel, reads, writes
 from kernels.kmeans import MAX_CLUSTERS, cluster_greys
-from kernels.lanes import LANES, load, spread, store, total, where
+from kernels.lanes import SHORT_LANES, load, spread, store, total, where
 from kernels.lbp import BINS, BLOCK, CONTRAST_BINS, count_block
+from kernels.memory import aligned
 from kernels.split_merge import NODE_OF_BLOCK, NODES, SIDE, add_up, merge, split
 
 SECTION = SIDE * BLOCK
-_TONES = 2 * LANES  # MAX_CLUSTERS, rounded up to whole Lanes
+_TONES = SHORT_LANES  # MAX_CLUSTERS, rounded up to whole Lanes
 _PIXELS, _GREY, _EDGES, _REGION = range(4)
 
 
@@ -56,13 +57,21 @@ def _count_tones(grey: Any, mask: Any, at: int, starts: Any, clusters: int, pixe
 
 @kernel(
     reads("uint8", 2), reads("uint8", 2), reads("float32", 1), types.intp, types.float64, types.float64,
-    writes("int32", 3), writes("int64", 1),
+    writes("int16", 2), writes("int32", 3), writes("int64", 1),
 )  # fmt: skip
 def _segment(
-    grey: Any, mask: Any, contrast_edges: Any, edge_squared: int, ratio: float, limit: float, maps: Any, spectrum: Any
+    grey: Any,
+    mask: Any,
+    contrast_edges: Any,
+    edge_squared: int,
+    ratio: float,
+    limit: float,
+    lbp: Any,
+    maps: Any,
+    spectrum: Any,
 ) -> None:
     """grey and mask have a border of one pixel round whole sections."""
-    lbp, tones = np.empty((NODES, BINS + 2 * LANES), np.uint16), np.empty((NODES, _TONES), np.uint16)
+    tones = np.empty((NODES, _TONES), np.int16)
     pixels, region = np.empty(NODES, np.int64), np.empty(NODES, np.int64)
     cells, greys = np.empty(BLOCK * BLOCK, np.uint16), np.empty((4, 257), np.int32)
     starts = np.empty(MAX_CLUSTERS + 1, np.int64)
@@ -107,6 +116,6 @@ def segment(
     grey = cv2.copyMakeBorder(grey, 1, below, 1, beside, cv2.BORDER_REFLECT_101)
     mask = cv2.copyMakeBorder(mask, 1, below, 1, beside, cv2.BORDER_CONSTANT, value=[0])
     maps = np.empty((4, grey.shape[0] // BLOCK, grey.shape[1] // BLOCK), np.int32)
-    spectrum = np.zeros(BINS, np.int64)
-    _segment(grey, mask, contrast_edges.astype(np.float32), int(edge_gradient**2), ratio, limit, maps, spectrum)
+    spectrum, lbp = np.zeros(BINS, np.int64), aligned(NODES * (BINS + SHORT_LANES), np.int16).reshape(NODES, -1)
+    _segment(grey, mask, contrast_edges.astype(np.float32), int(edge_gradient**2), ratio, limit, lbp, maps, spectrum)
     return Segmentation(maps[_PIXELS], maps[_GREY], maps[_EDGES], maps[_REGION], spectrum)

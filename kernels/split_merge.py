@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kernels.jit import inlined
-from kernels.lanes import LANES, load, most, spread, store, total
+from kernels.lanes import SHORT_LANES, load, most, spread, store, total, weighted_sum
 from kernels.lbp import BINS
 
 SIDE = 8  # blocks along a section
@@ -33,15 +33,16 @@ def _mks(histograms: Any, bins: int, pixels: Any, a: int, b: int) -> float:
     """Equation 1a, the L1 distance of two normalised histograms. Cross-multiplied, it is exact in int32."""
     pitch = histograms.shape[1]
     summed = spread(0)
-    for at in range(0, bins, LANES):
-        difference = load(histograms, a * pitch + at) * pixels[b] - load(histograms, b * pitch + at) * pixels[a]
-        summed += most(difference, 0)  # the positive and the negative differences are equal in sum
+    for at in range(0, bins, SHORT_LANES):  # the positive and the negative differences are equal in sum
+        one, other = load(histograms, a * pitch + at), load(histograms, b * pitch + at)
+        first = weighted_sum(one, other, pixels[b], -pixels[a], 0)
+        summed += most(first, 0) + most(weighted_sum(one, other, pixels[b], -pixels[a], 1), 0)
     return 2 * total(summed) / (pixels[a] * pixels[b])
 
 
 @inlined
 def _absorb(lbp: Any, tones: Any, pixels: Any, into: int, other: int) -> None:
-    for at in range(0, BINS, LANES):
+    for at in range(0, BINS, SHORT_LANES):
         store(lbp, into * lbp.shape[1] + at, load(lbp, into * lbp.shape[1] + at) + load(lbp, other * lbp.shape[1] + at))
     for i in range(tones.shape[1]):
         tones[into, i] += tones[other, i]

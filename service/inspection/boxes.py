@@ -53,21 +53,22 @@ def _trace(cells: np.ndarray, corner: np.ndarray, cell_px: int, picture: np.ndar
     window = picture[start[1] : stop[1], start[0] : stop[0]]
     window = cv2.resize(window, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA).astype(np.float32)
     down, across = (((np.arange(window.shape[1 - i]) + 0.5) * step + start[i] - corner[i]) // cell_px for i in (1, 0))
-    within = np.pad(cells, 1)[
-        np.ix_((down + 1).clip(0, len(cells) + 1).astype(int), (across + 1).clip(0, cells.shape[1] + 1).astype(int))
-    ]
+    within = np.zeros((len(cells) + 2, cells.shape[1] + 2), bool)
+    within[1:-1, 1:-1] = cells
+    within = within.take((down + 1).astype(int), 0, mode="clip").take((across + 1).astype(int), 1, mode="clip")
 
     best, contrast = float(_CLEAR), None
     around = ~within[::2, ::2] if not within[::2, ::2].all() else within[::2, ::2]
     for blur in _BLURS_PX if within.any() else ():
         smooth = cv2.GaussianBlur(window, (0, 0), blur)
-        usual = smooth[::2, ::2][around]
-        smooth -= np.median(usual)
-        low, high = smooth[within].min(), smooth[within].max()
+        usual = np.sort(smooth[::2, ::2][around])
+        middle = (usual[len(usual) // 2] + usual[(len(usual) - 1) // 2]) / 2
+        low, high = (np.float32(extreme) - middle for extreme in cv2.minMaxLoc(smooth, within.view(np.uint8))[:2])
+        unrest = cv2.norm(usual - cv2.mean(usual)[0], cv2.NORM_L1) / len(usual)
         # A coarser view wins only if it is much clearer, since it swells a small defect.
-        clarity = max(-low, high) / (1.25 * np.abs(usual - usual.mean()).mean() + 1e-3) / (blur / _BLURS_PX[0]) ** 0.4
+        clarity = max(-low, high) / (1.25 * unrest + 1e-3) / (blur / _BLURS_PX[0]) ** 0.4
         if clarity > best:
-            best, contrast = clarity, smooth / (low if -low > high else high)
+            best, contrast = clarity, (smooth - middle) / (low if -low > high else high)
     if contrast is None:
         centres = corner + (np.argwhere(cells)[:, ::-1] + 0.5) * cell_px
         points = (centres[:, None] + cell_px * 0.4 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])).reshape(-1, 2)
@@ -81,8 +82,10 @@ def _trace(cells: np.ndarray, corner: np.ndarray, cell_px: int, picture: np.ndar
 
 def _grown(over: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """x and y of the pieces that hold a seed."""
-    _, pieces = cv2.connectedComponents(over.astype(np.uint8))
-    return np.argwhere(np.isin(pieces, pieces[seeds]))[:, ::-1]
+    count, pieces = cv2.connectedComponents(over.view(np.uint8))
+    seeded = np.zeros(count, np.uint8)
+    seeded[pieces[seeds]] = 1
+    return cv2.findNonZero(seeded[pieces.view(np.int32)]).reshape(-1, 2)
 
 
 def _describe(points: np.ndarray, scale: np.ndarray, score: float) -> Defect:

@@ -70,15 +70,16 @@ class Lesson:
 class Check(ABC):
     """Its settings go to recipe.toml, with each field's description as a comment, and its arrays to model.npz."""
 
+    settings: ClassVar[type[Table]]
     default_for: ClassVar[tuple[Product, ...]]
     in_papers: ClassVar[bool] = True  # and so on by default with --method paper
     finds_marks: ClassVar[bool] = False  # whose extent it estimates, so that one can hide another
     needs_belt: ClassVar[bool] = False
     needs_colour: ClassVar[bool] = False
 
-    @staticmethod
-    @abstractmethod
-    def settings_type(header: Header) -> type[Table]: ...
+    @classmethod
+    def settings_type(cls, header: Header) -> type[Table]:
+        return cls.settings
 
     @staticmethod
     @abstractmethod

@@ -97,8 +97,8 @@ def _same_defects(found: list[Found]) -> list[list[Found]]:
     """Groups, each led by the one to report: geometry's if it can be, since it knows a chip from a spot."""
 
     def inside(inner: Defect, outer: Defect) -> bool:
-        (start, stop), (low, high) = _corners(inner), _corners(outer)
-        return bool((start >= low - _SAME_WITHIN_PX).all() and (stop <= high + _SAME_WITHIN_PX).all())
+        (x, y, width, height), (left, top, across, along) = inner.box, outer.box
+        return max(left - x, top - y, x + width - left - across, y + height - top - along) <= _SAME_WITHIN_PX
 
     groups: list[list[Found]] = []
     for name, defect in sorted(found, key=lambda each: (each[0] != "geometry", -each[1].size)):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from kernels.block_means import block_means
 from kernels.eigenspace import Histogram, MomentSums, ncc
 from kernels.lcv import FEATURES, WEIGHT, WINDOWS, feature_bands
 from kernels.tones import BINS, ToneSums
@@ -120,3 +121,10 @@ def test_tones_are_the_means_of_equal_shares_of_the_sorted_pixels(rng, monkeypat
     places = (gathered(rgb, 3)[counts][:, :FEATURES] @ to_bin[:-1] + to_bin[-1]).clip(0, BINS - 1)
     assert sums.sums()[:, :3].sum(0).tolist() == rgb[1:-1, 1:-1][counts].sum(0).tolist()
     assert sums.means(7) == pytest.approx(naive.tone_means(rgb[1:-1, 1:-1][counts], places, 7), abs=0.3)
+
+
+@pytest.mark.parametrize("channels", [(), (3,)])
+def test_block_means_of_a_crop_match_the_naive_ones(rng, channels):
+    crop = rng.integers(0, 256, (60, 90, *channels), np.uint8)[3:52, 5:80]
+    expected = crop[:45, :70].reshape(9, 5, 10, 7, *channels).mean((1, 3))
+    assert block_means(crop, 7, 5) == pytest.approx(expected, abs=0.5)

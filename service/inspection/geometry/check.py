@@ -53,12 +53,9 @@ class Settings(CheckSettings):
 
 
 class Geometry(Check):
+    settings = Settings
     default_for = "tile", "slate"
     needs_belt = True
-
-    @staticmethod
-    def settings_type(header: Header) -> type[Table]:
-        return Settings
 
     @staticmethod
     def teach(lesson: Lesson) -> tuple[Table, Arrays]:

@@ -34,7 +34,7 @@ def find_holes(open_px: np.ndarray, origin: tuple[int, int], outline: Outline, t
     for contour in contours:
         area = cv2.contourArea(contour) + len(contour) / 2 + 1  # Pick's theorem, for the count of pixels
         if area >= np.pi / 4 * _SMALLEST_PX**2:
-            centres.append(contour[:, 0].mean(0))
+            centres.append(cv2.mean(contour.reshape(-1, 1, 2))[:2])
             diameters.append(np.sqrt(4 / np.pi * area * outline.scale.prod()))
             x, y, width, height = cv2.boundingRect(contour)
             boxes.append((x, y, width, height))

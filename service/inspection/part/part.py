@@ -6,10 +6,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from kernels.block_means import block_means
 from kernels.rim import without_rim
 from service.inspection.part.holes import Holes
-from service.inspection.part.outline import Outline
+from service.inspection.part.outline import UNIT_SQUARE, Outline
 from service.verdict import Box
+
+UPRIGHT_PX = 128
+_INSET = 0.015  # of each side of a part on a belt
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,19 @@ class Part:
     @cached_property
     def grey(self) -> np.ndarray:
         return self.pixels if self.pixels.ndim == 2 else cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
+
+    @cached_property
+    def upright(self) -> np.ndarray:
+        """The face as a small square. Every pixel within it counts towards it."""
+        side, size = UPRIGHT_PX, np.array(self.pixels.shape[1::-1])
+        step = np.maximum(size // side, 1)
+        small = block_means(self.pixels, *step.tolist())
+        if self.outline is None:
+            return cv2.resize(small, (side, side))
+        inset = _INSET + 1.5 * step / size
+        corners = (self.outline.from_shares(inset + UNIT_SQUARE * (1 - 2 * inset)) - self.origin + 0.5) / step - 0.5
+        warp = cv2.getPerspectiveTransform(corners.astype(np.float32), (UNIT_SQUARE * (side - 1)).astype(np.float32))
+        return cv2.warpPerspective(small, warp, (side, side), borderMode=cv2.BORDER_REPLICATE)
 
     @property
     def in_colour(self) -> bool:

@@ -19,8 +19,8 @@ class Shade(Check):
     default_for = ("tile",)
     needs_colour = True
 
-    @staticmethod
-    def settings_type(header: Header) -> type[Table]:
+    @classmethod
+    def settings_type(cls, header: Header) -> type[Table]:
         return _METHODS[header.method].Settings
 
     @staticmethod

@@ -23,13 +23,10 @@ class Settings(CheckSettings):
 
 
 class Surface(Check):
+    settings = Settings
     default_for = "tile", "slate"
     in_papers = False
     finds_marks = True
-
-    @staticmethod
-    def settings_type(header: Header) -> type[Table]:
-        return Settings
 
     @staticmethod
     def teach(lesson: Lesson) -> tuple[Table, Arrays]:

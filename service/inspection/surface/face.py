@@ -47,16 +47,7 @@ def face_of(part: Part, rim_px: int, in_colour: bool, residue: Residue | None) -
     if residue:
         residue(light[:height, :width], mask)
     _extend(light, mask, part)
-    colours = []
-    if in_colour:
-        down, across = height // 2, width // 2
-        half = cv2.resize(part.pixels[: 2 * down, : 2 * across], (across, down), interpolation=cv2.INTER_AREA)
-        red, green, blue = map(to_log, cv2.split(half) if half.ndim == 3 else [half] * 3)
-        small = cv2.resize(mask[: 2 * down, : 2 * across], (across, down), interpolation=cv2.INTER_NEAREST)
-        for plane in red, blue:
-            colours.append(np.empty([side // 2 for side in shape], np.uint16))
-            np.add(plane, MIDDLE - green, out=colours[-1][:down, :across])
-            _extend(colours[-1], small, part)
+    colours = _colours(part, mask, shape) if in_colour else []
 
     taper = mask = cv2.copyMakeBorder(mask, 0, shape[0] - height, 0, shape[1] - width, cv2.BORDER_CONSTANT)
     counted = mask[CELL // 4 :: CELL // 2, CELL // 4 :: CELL // 2].clip(0, 1) * np.float32(1)
@@ -64,6 +55,18 @@ def face_of(part: Part, rim_px: int, in_colour: bool, residue: Residue | None) -
         taper = cv2.blur(mask, (_TAPER_PX, _TAPER_PX))
         cv2.max(mask, cv2.convertScaleAbs(taper, taper, alpha=2.2), taper)
     return Face(light, colours, cv2.resize(counted, None, fx=0.5, fy=0.5), taper)
+
+
+def _colours(part: Part, mask: np.ndarray, shape: list[int]) -> list[np.ndarray]:
+    down, across = (side // 2 for side in mask.shape)
+    half = cv2.resize(part.pixels[: 2 * down, : 2 * across], (across, down), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(mask[: 2 * down, : 2 * across], (across, down), interpolation=cv2.INTER_NEAREST)
+    red, green, blue = cv2.split(half) if half.ndim == 3 else [half] * 3
+    against, colours = MIDDLE - to_log(green), list(np.empty((2, shape[0] // 2, shape[1] // 2), np.uint16))
+    for plane, channel in zip(colours, (red, blue), strict=True):
+        to_log(channel, plane[:down, :across])[:] += against
+        _extend(plane, small, part)
+    return colours
 
 
 def _extend(plane: np.ndarray, mask: np.ndarray, part: Part) -> None:

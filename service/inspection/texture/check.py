@@ -81,12 +81,9 @@ def _learn_units(lesson: Lesson) -> tuple[np.ndarray, float]:
 
 
 class Texture(Check):
+    settings = Settings
     default_for = ("slate",)
     finds_marks = True
-
-    @staticmethod
-    def settings_type(header: Header) -> type[Table]:
-        return Settings
 
     @staticmethod
     def teach(lesson: Lesson) -> tuple[Table, Arrays]:
