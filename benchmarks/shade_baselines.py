@@ -11,10 +11,6 @@ from service.inspection.shade.features import part_moments
 _BINS = 64  # along each axis, of 4 grey levels
 
 
-def _pixels(part):
-    return part.pixels[part.mask(6) > 0]
-
-
 def _by_golden_sample(parts, histogram):
     """The paper's vote and its range rule."""
     good = list(map(histogram, parts))

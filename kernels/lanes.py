@@ -208,7 +208,7 @@ def _fold(combine: Callable[..., Any]) -> Any:
     return fold
 
 
-total, lowest, highest = _fold(operator.add), _fold(least), _fold(most)  # over the lanes, to one scalar
+total, highest = _fold(operator.add), _fold(most)  # over the lanes, to one scalar
 
 
 def _address(context: Any, builder: Any, array: Any, value: Any, offset: Any, count: int) -> Any:

@@ -26,6 +26,7 @@ from service.plc.record import RECORD_BYTES, Record
 from service.verdict import Reason
 
 _GOOD_PARTS = 20
+_REMIND_EVERY = 20  # parts, so that the address does not scroll away
 _LINES = (
     SimulatorSource(kind="simulator", product="tile", parts=20, parts_per_minute=180, faulty_share=0.4),
     SimulatorSource(kind="simulator", product="slate", parts=14, parts_per_minute=100, faulty_share=0.5),
@@ -78,20 +79,24 @@ def _results(config: Path) -> Iterator[Record]:
             listening = next((e for e in map(json.loads, daemon.stdout) if e["event"] == "plc_listening"), None)
             if listening is None:
                 raise InputError("the demo's daemon did not start")
-            threading.Thread(target=_name_the_dashboard, args=(daemon.stdout,), daemon=True).start()
+            dashboards: list[str] = []
+            threading.Thread(target=_read_log, args=(daemon.stdout, dashboards), daemon=True).start()
             host, port = listening["address"].split(":")
             with socket.create_connection((host, int(port))) as plc, plc.makefile("rb") as stream:
                 records = map(Record.decode, iter(lambda: stream.read(RECORD_BYTES), b""))
-                yield from (record for record in records if record.kind == "R")
+                for count, record in enumerate(record for record in records if record.kind == "R"):
+                    if dashboards and count % _REMIND_EVERY == 0:
+                        console.print(f"The dashboard is at http://{dashboards[0]}/ until Ctrl-C", style="bold")
+                    yield record
         finally:
             daemon.terminate()
             daemon.wait()
 
 
-def _name_the_dashboard(log: Iterable[bytes]) -> None:
+def _read_log(log: Iterable[bytes], dashboards: list[str]) -> None:
     for event in map(json.loads, log):
         if event["event"] == "web_listening":
-            console.print(f"The dashboard is at http://{event['address']}/ until Ctrl-C", style="bold")
+            dashboards.append(event["address"])
 
 
 def _right(fault: str | None, record: Record) -> bool:

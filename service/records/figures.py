@@ -42,12 +42,10 @@ def figures(database: sqlite3.Connection, choice: Choice) -> Figures:
     (total,) = database.execute(f"SELECT count(*) FROM parts WHERE {where}", values).fetchone()
     by_reason = f"SELECT reason, count(*) FROM parts WHERE {where} AND +reason > 0 GROUP BY +reason ORDER BY 2 DESC"
     reasons = [(Reason(code), count) for code, count in database.execute(by_reason, values)]
-    first, last = queries.id_range(database, choice)
-    # Ids jump after a crash, so each step takes the next part that there is.
-    step, within = max(last - first, 0) // SAMPLED + 1, queries.parts_within
-    found = (next(within(database, choice, at, at + step - 1, page=1), None) for at in range(first, last + 1, step))
-    rejects = within(database, replace(choice, reason=ANY_REJECT), first, last, newest_first=True, page=MAPPED)
-    return Figures(total, reasons, list(filter(None, found)), list(islice(rejects, MAPPED if reasons else 0)))
+    spaced = database.execute(f"SELECT id FROM parts WHERE {where} AND id % ? = 0", [*values, total // SAMPLED + 1])
+    sample = filter(None, [queries.part(database, each) for (each,) in spaced.fetchall()])
+    rejects = queries.parts(database, replace(choice, reason=ANY_REJECT), newest_first=True, page=MAPPED)
+    return Figures(total, reasons, list(sample), list(islice(rejects, MAPPED if reasons else 0)))
 
 
 def sorting(database: sqlite3.Connection, choice: Choice) -> list[dict[str, Any]]:

@@ -68,12 +68,7 @@ def id_range(database: sqlite3.Connection, choice: Choice) -> tuple[int, int]:
 def parts(
     database: sqlite3.Connection, choice: Choice, newest_first: bool = False, page: int = _PAGE
 ) -> Iterator[Part]:
-    return parts_within(database, choice, *id_range(database, choice), newest_first, page)
-
-
-def parts_within(
-    database: sqlite3.Connection, choice: Choice, first: int, last: int, newest_first: bool = False, page: int = _PAGE
-) -> Iterator[Part]:
+    first, last = id_range(database, choice)
     where, values = choice.where("+at_ms")  # the plus keeps SQLite from the index of times, and so from sorting
     query = f"SELECT * FROM parts CROSS JOIN setups USING (setup) WHERE id BETWEEN ? AND ? AND {where} ORDER BY id"
     query += f"{' DESC' * newest_first} LIMIT {page}"

@@ -10,7 +10,7 @@ from pathlib import Path
 from config.errors import InputError
 from config.recipe import write_durably
 
-ID_BLOCK = 1000
+ID_BLOCK = 20_000  # half of it outlasts the journal, if the disk hangs
 _SECTOR = 512
 
 

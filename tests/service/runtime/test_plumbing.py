@@ -10,7 +10,7 @@ from service.plc.state import LineState, State
 from service.runtime import messages
 from service.runtime.dispatch import Dispatcher, Job
 from service.runtime.log import Repeats
-from service.runtime.state_dir import ID_BLOCK, PartIds
+from service.runtime.state_dir import PartIds
 from service.verdict import CheckResult, Defect, Judgement, RecipeRef, Verdict
 from tests.waiting import wait_until
 
@@ -57,11 +57,12 @@ def test_jobs_that_cannot_be_done_in_time_are_shed():
     assert (dispatcher.overdue(0.9), dispatcher.overdue(1.1)) == ([], [100])
 
 
-def test_ids_never_repeat_after_a_crash_and_run_on_after_a_clean_stop(tmp_path):
+def test_ids_never_repeat_after_a_crash_and_run_on_after_a_clean_stop(tmp_path, monkeypatch):
+    monkeypatch.setattr("service.runtime.state_dir.ID_BLOCK", block := 100)
     ids = PartIds(tmp_path)
-    for last in range(1, 3 * ID_BLOCK):
+    for last in range(1, 3 * block):
         assert ids.take() == last
-        wait_until(lambda taken=last: int((tmp_path / "next-part-id").read_text()) > taken + ID_BLOCK // 4)
+        wait_until(lambda taken=last: int((tmp_path / "next-part-id").read_text()) > taken + block // 4)
     after_crash = PartIds(tmp_path)
     assert (first := after_crash.take()) > last
     after_crash.close()
