@@ -1,4 +1,8 @@
-"""Entries bound for the database: a file each, in shared memory, which outlives any process and waits for no disk."""
+"""Entries bound for the database: a file each, in shared memory, which outlives any process and waits for no disk.
+
+Here and on the shelves a part's files are named by plain strings. pathlib interns every name, which Python 3.12 can
+keep for good.
+"""
 
 import contextlib
 import json
@@ -61,7 +65,13 @@ def waiting_names(folder: Path) -> list[str]:
 
 
 def read_entry(folder: Path, name: str) -> Entry:
-    return json.loads((folder / name).read_bytes())
+    with open(f"{folder}/{name}", "rb") as file:
+        return json.load(file)
+
+
+def remove_entry(folder: Path, name: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(f"{folder}/{name}")
 
 
 class Journal:
@@ -77,7 +87,7 @@ class Journal:
         self._last += 1
         draft = self.folder / "draft"
         draft.write_bytes(json.dumps(entry).encode())
-        draft.rename(self.folder / str(self._last))
+        os.rename(draft, f"{self.folder}/{self._last}")
         self._waiting.append((self._last, time.monotonic()))
 
     def backlog(self, now: float) -> tuple[int, float]:

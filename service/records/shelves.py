@@ -5,75 +5,94 @@ import os
 import shutil
 from collections import deque
 from pathlib import Path
+from typing import Literal
 
+Kind = Literal["thumbnails", "scans"]
+
+_SUFFIXES: dict[Kind, str] = {"thumbnails": ".jpg", "scans": ".png"}
 _PER_FOLDER = 1000  # ids
 _SIZE_FILE = "bytes"  # in a folder that is complete, so that a start need not measure millions of files
 _BLOCK = 4096
 _KEPT_FREE, _KEPT_FREE_SHARE = 2**30, 0.1  # of the disk, for the verdicts: the smaller of the two
 
 
-def thumbnail_path(state_dir: Path, part: int) -> Path:
-    return state_dir / "thumbnails" / str(part // _PER_FOLDER) / f"{part}.jpg"
+def image_file(state_dir: Path, kind: Kind, part: int) -> str:
+    return f"{state_dir}/{kind}/{part // _PER_FOLDER}/{part}{_SUFFIXES[kind]}"
 
 
 def scan_path(state_dir: Path, part: int) -> Path:
-    return state_dir / "scans" / str(part // _PER_FOLDER) / f"{part}.png"
+    return Path(image_file(state_dir, "scans", part))
+
+
+def stored_scans(state_dir: Path, first: int, last: int) -> list[int]:
+    """The ids, in order."""
+    folders = (n for n in _numbers(state_dir / "scans") if first // _PER_FOLDER <= n <= last // _PER_FOLDER)
+    return [part for n in folders for part in _numbers(state_dir / f"scans/{n}", ".png") if first <= part <= last]
 
 
 def _on_disk(size: int) -> int:
     return -(-size // _BLOCK) * _BLOCK
 
 
-def _numbered(folder: Path) -> list[Path]:
-    found = (path for path in folder.iterdir() if path.stem.isdecimal()) if folder.is_dir() else ()
-    return sorted(found, key=lambda path: int(path.stem))
+def _numbers(folder: Path, suffix: str = "") -> list[int]:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        stems = (name.removesuffix(suffix) for name in os.listdir(folder) if name.endswith(suffix))
+        return sorted(int(stem) for stem in stems if stem.isdecimal())
+    return []
 
 
 class _Shelf:
-    def __init__(self, root: Path) -> None:
-        self._folders = {folder: self._measure(folder) for folder in _numbered(root)}  # bytes, the oldest first
-        self._leaving: deque[Path] = deque()
+    def __init__(self, state_dir: Path, kind: Kind) -> None:
+        self._state_dir, self._kind, self._root = state_dir, kind, state_dir / kind
+        self._folders = {number: self._measure(number) for number in _numbers(self._root)}  # bytes, the oldest first
+        self._leaving: deque[int] = deque()
         self.size = sum(self._folders.values())
 
-    @staticmethod
-    def _measure(folder: Path) -> int:
-        with contextlib.suppress(OSError, ValueError):
-            return int((folder / _SIZE_FILE).read_text())
-        return sum(_on_disk(path.stat().st_size) for path in _numbered(folder))
+    def _file(self, part: int) -> str:
+        return image_file(self._state_dir, self._kind, part)
 
-    def put(self, path: Path, content: bytes) -> None:
-        if self._folders and path.parent not in self._folders:
+    def _parts(self, folder: int) -> list[int]:
+        found = _numbers(self._root / str(folder), _SUFFIXES[self._kind])
+        return [part for part in found if part // _PER_FOLDER == folder]
+
+    def _measure(self, folder: int) -> int:
+        with contextlib.suppress(OSError, ValueError):
+            return int((self._root / str(folder) / _SIZE_FILE).read_text())
+        return sum(_on_disk(os.path.getsize(self._file(part))) for part in self._parts(folder))
+
+    def put(self, part: int, content: bytes) -> None:
+        if self._folders and part // _PER_FOLDER not in self._folders:
             complete, size = next(reversed(self._folders.items()))
             with contextlib.suppress(FileNotFoundError):
-                (complete / _SIZE_FILE).write_text(str(size))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name("draft")
+                (self._root / str(complete) / _SIZE_FILE).write_text(str(size))
+        os.makedirs(os.path.dirname(self._file(part)), exist_ok=True)
+        draft = self._root / "draft"
         try:
             draft.write_bytes(content)
-            draft.rename(path)
+            os.rename(draft, self._file(part))
         finally:
             draft.unlink(missing_ok=True)
-        self._count(path.parent, _on_disk(len(content)))
+        self._count(part, _on_disk(len(content)))
 
     def drop_oldest(self, up_to: float = float("inf")) -> bool:
         """False if there is no image, or none with an id up to that."""
         while not self._leaving and self._folders:
             folder = next(iter(self._folders))
-            self._leaving = deque(_numbered(folder))
+            self._leaving = deque(self._parts(folder))
             if not self._leaving:
                 self.size -= self._folders.pop(folder)
-                shutil.rmtree(folder, ignore_errors=True)
-        if not self._leaving or int(self._leaving[0].stem) > up_to:
+                shutil.rmtree(self._root / str(folder), ignore_errors=True)
+        if not self._leaving or self._leaving[0] > up_to:
             return False
-        path = self._leaving.popleft()
-        (path.parent / _SIZE_FILE).unlink(missing_ok=True)
+        part = self._leaving.popleft()
+        (self._root / str(part // _PER_FOLDER) / _SIZE_FILE).unlink(missing_ok=True)
         with contextlib.suppress(FileNotFoundError):
-            self._count(path.parent, -_on_disk(path.stat().st_size))
-            path.unlink()
+            self._count(part, -_on_disk(os.path.getsize(self._file(part))))
+            os.unlink(self._file(part))
         return True
 
-    def _count(self, folder: Path, change: int) -> None:
-        self._folders[folder] = self._folders.get(folder, 0) + change
+    def _count(self, part: int, change: int) -> None:
+        self._folders[part // _PER_FOLDER] = self._folders.get(part // _PER_FOLDER, 0) + change
         self.size += change
 
 
@@ -82,13 +101,13 @@ class Shelves:
 
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir
-        self._shelves = {name: _Shelf(state_dir / name) for name in ("thumbnails", "scans")}
+        self._shelves = {kind: _Shelf(state_dir, kind) for kind in _SUFFIXES}
 
-    def put(self, path: Path, content: bytes, budget: int) -> None:
+    def put(self, kind: Kind, part: int, content: bytes, budget: int) -> None:
         """An image larger than the budget is not kept. Raises OSError."""
         if _on_disk(len(content)) <= budget:
             self.make_room(budget, _on_disk(len(content)))
-            self._shelves[path.parent.parent.name].put(path, content)
+            self._shelves[kind].put(part, content)
 
     def make_room(self, budget: int, needed: int = 0) -> None:
         """Raises OSError if the disk is nearly full with no image left."""
@@ -107,9 +126,3 @@ class Shelves:
         disk = os.statvfs(self._state_dir)
         free, total = disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize
         return free - needed < min(_KEPT_FREE, _KEPT_FREE_SHARE * total)
-
-
-def stored_scans(state_dir: Path, first: int, last: int) -> list[int]:
-    """The ids, in order."""
-    folders = (f for f in _numbered(state_dir / "scans") if first // _PER_FOLDER <= int(f.name) <= last // _PER_FOLDER)
-    return [int(path.stem) for folder in folders for path in _numbered(folder) if first <= int(path.stem) <= last]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from service.records import entries
 from service.records.database import opened
-from service.records.journal import find_run_folder, read_entry, waiting_names
+from service.records.journal import find_run_folder, read_entry, remove_entry, waiting_names
 
 BATCH = 500  # entries in a transaction, and parts pruned in one
 _DAY_S = 86_400
@@ -37,7 +37,7 @@ class Writer:
                     entries.store(database, read_entry(self._journal, name), self.service_s)
             database.execute("UPDATE recorder SET last_batch = ?, service_s = ?", (" ".join(names), self.service_s))
         for name in names:
-            (self._journal / name).unlink(missing_ok=True)
+            remove_entry(self._journal, name)
         return len(names)
 
     def note_alive(self) -> None:

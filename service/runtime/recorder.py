@@ -11,7 +11,7 @@ import numpy as np
 from acquisition.images import encode, thumbnail
 from config.errors import InputError
 from service.records import database
-from service.records.shelves import Shelves, scan_path, thumbnail_path
+from service.records.shelves import Shelves
 from service.records.writer import BATCH, Writer
 from service.runtime.link import ChildEnd
 from service.runtime.messages import Alive, ImagesDone, KeepImages, Ready, Record
@@ -80,9 +80,9 @@ def main(link: ChildEnd) -> None:
             shelves.make_room(budget)
             if isinstance(message, KeepImages) and pixels is not None and budget:
                 scan = np.frombuffer(pixels, np.uint8).reshape(message.shape)
-                shelves.put(thumbnail_path(order.state_dir, message.part), thumbnail(scan), budget)
+                shelves.put("thumbnails", message.part, thumbnail(scan), budget)
                 if message.whole:
-                    shelves.put(scan_path(order.state_dir, message.part), encode(scan, ".png"), budget)
+                    shelves.put("scans", message.part, encode(scan, ".png"), budget)
             trouble = ""
         except OSError as error:
             trouble = f"images cannot be stored: {error.strerror}"

@@ -2,6 +2,7 @@
 
 import ipaddress
 import logging
+import os
 import shutil
 import socket
 import time
@@ -22,7 +23,7 @@ from service.records import queries
 from service.records.database import opened
 from service.records.figures import figures
 from service.records.queries import ANY_REJECT, Choice, Part, read_time
-from service.records.shelves import scan_path, thumbnail_path
+from service.records.shelves import image_file
 from service.records.versions import kept_recipe
 from service.verdict import Reason
 from service.web.charts import defect_map, shade_chart
@@ -81,12 +82,12 @@ class Dashboard:
         return self._page("message", message="There is no such part, picture or page."), 404
 
     def _picture(self, part: Part, kind: str = "thumbnail") -> str:
-        return f"/parts/{part['id']}/{kind}" if self._file(part, kind).exists() else ""
+        return f"/parts/{part['id']}/{kind}" if os.path.exists(self._file(part, kind)) else ""
 
-    def _file(self, part: Part, kind: str) -> Path:
+    def _file(self, part: Part, kind: str) -> Path | str:
         if kind == "golden":
             return kept_recipe(self._state_dir, part["recipe_version"]) / GOLDEN_FILE
-        return (scan_path if kind == "scan" else thumbnail_path)(self._state_dir, part["id"])
+        return image_file(self._state_dir, "scans" if kind == "scan" else "thumbnails", part["id"])
 
     def _part(self, part_id: int) -> Part:
         with opened(self._state_dir) as database:
@@ -144,7 +145,7 @@ class Dashboard:
         return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-def _sent(path: Path, cached_s: int) -> Response:
+def _sent(path: Path | str, cached_s: int) -> Response:
     try:
         return send_file(path, max_age=cached_s)
     except OSError:

@@ -9,7 +9,7 @@ from config.errors import InputError
 from service.records import queries
 from service.records.figures import figures, sorting
 from service.records.queries import Choice, Part
-from service.records.shelves import thumbnail_path
+from service.records.shelves import image_file
 from service.web.charts import defect_map, shade_chart
 from service.web.pages import data_url, render
 
@@ -19,7 +19,7 @@ _PICTURES, _LISTED = 18, 50
 def shift_report(state_dir: Path, database: sqlite3.Connection, choice: Choice, line_name: str) -> bytes:
     def picture(part: Part) -> str:
         with suppress(OSError):
-            return data_url("jpeg", thumbnail_path(state_dir, part["id"]).read_bytes())
+            return data_url("jpeg", Path(image_file(state_dir, "thumbnails", part["id"])).read_bytes())
         return ""
 
     database.execute("BEGIN")  # so that all its figures are of one instant

@@ -17,7 +17,7 @@ import pytest
 
 from acquisition.images import read_image
 from config.recipe import RecipeFiles
-from service.records.shelves import scan_path, thumbnail_path
+from service.records.shelves import scan_path
 from service.verdict import Reason
 from tests.daemon import Daemon, exported, tilegate, write_line
 from tests.waiting import wait_until
@@ -31,7 +31,7 @@ def test_every_part_is_kept_with_its_images_and_can_be_judged_again(replay, tile
     records, state = exported(config), tmp_path / "state"
     shared = "id", "verdict", "reasons", "score", "checks", "defects", "recipe_version", "detail", "ms", "grade"
     assert [[r[key] for key in shared] for r in records] == [[e[key] for key in shared] for e in daemon.events("part")]
-    assert all(thumbnail_path(state, record["id"]).exists() for record in records)
+    assert all((state / f"thumbnails/0/{record['id']}.jpg").exists() for record in records)
     assert [r["id"] for r in records if scan_path(state, r["id"]).exists()] == [1, 2, 4, 7, 8, 10]
     assert np.array_equal(read_image(scan_path(state, 4)), read_image(tile_set / "mixed/03.png"))
     assert not (state / "run").is_symlink()

@@ -1,13 +1,12 @@
 import os
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from service.records import database, queries
 from service.records.entries import part_entry, state_entry
 from service.records.journal import Journal, find_run_folder, run_folder
-from service.records.shelves import Shelves, scan_path, stored_scans, thumbnail_path
+from service.records.shelves import Shelves, stored_scans
 from service.records.writer import Writer
 from service.verdict import Judgement, Reason, RecipeRef, Verdict
 
@@ -29,7 +28,7 @@ def test_entries_are_stored_once_though_the_recorder_dies_before_it_deletes_them
     journal, connection = store
     journal.append(state_entry("error", "no_rows"))
     with monkeypatch.context() as patched:
-        patched.setattr(Path, "unlink", lambda *_, **__: None)
+        patched.setattr("os.unlink", lambda _: None)
         Writer(connection, tmp_path).drain()
     journal.append(late(1))
     assert journal.backlog(0)[0] == 2
@@ -64,8 +63,8 @@ def test_images_keep_to_the_budget_across_starts_and_scans_do_not_crowd_out_thum
     for part in range(0, 4000, 250):
         if part % 750 == 0:
             shelves = Shelves(tmp_path)
-        shelves.put(thumbnail_path(tmp_path, part), BLOCK, budget)
-        shelves.put(scan_path(tmp_path, part), 8 * BLOCK, budget)
+        shelves.put("thumbnails", part, BLOCK, budget)
+        shelves.put("scans", part, 8 * BLOCK, budget)
         assert sum(path.stat().st_size for path in tmp_path.rglob("*.*g")) <= budget
     assert stored_scans(tmp_path, 0, 9999) == [3250, 3500, 3750]
     assert len(list(tmp_path.rglob("*.jpg"))) == 16
@@ -75,8 +74,8 @@ def test_images_keep_to_the_budget_across_starts_and_scans_do_not_crowd_out_thum
 
 def test_images_give_way_on_a_disk_that_is_nearly_full(tmp_path, monkeypatch):
     shelves = Shelves(tmp_path)
-    shelves.put(scan_path(tmp_path, 1), BLOCK, 2**30)
+    shelves.put("scans", 1, BLOCK, 2**30)
     monkeypatch.setattr("os.statvfs", lambda _: os.statvfs_result((4096, 4096, 10**6, 10, 10, 0, 0, 0, 0, 255)))
     with pytest.raises(OSError, match="nearly full"):
-        shelves.put(scan_path(tmp_path, 2), BLOCK, 2**30)
+        shelves.put("scans", 2, BLOCK, 2**30)
     assert stored_scans(tmp_path, 0, 9) == []
