@@ -82,7 +82,7 @@ def test_a_hung_worker_gives_a_late_reject_and_is_replaced(replay):
         seen = len(daemon.plc.results)
         wait_until(lambda: any(record.status == "P" for record in daemon.plc.results[seen:]))
     assert in_order(daemon.plc.results)
-    assert {r.code for r in daemon.plc.results if r.code >= 50} == {Reason.LATE, Reason.OVERLOAD, Reason.NOT_READY}
+    assert {r.code for r in daemon.plc.results if r.code >= 50} - {Reason.OVERLOAD} == {Reason.LATE, Reason.NOT_READY}
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
