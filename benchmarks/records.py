@@ -30,7 +30,7 @@ def fill(folder, count):
         names = [column["name"] for column in records.execute("PRAGMA table_info(parts)")]
         columns = ", ".join(own.get(name, name) for name in names)
         records.executescript(f"""
-            PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+            PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000;
             CREATE TEMP TABLE seeds (k INTEGER PRIMARY KEY, {", ".join(names)});
             INSERT INTO seeds SELECT id - 1, * FROM parts; DELETE FROM parts;
             WITH RECURSIVE ids(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM ids WHERE n < {count})

@@ -22,7 +22,7 @@ WEIGHT = FEATURES  # the plane after the features: 1 for a pixel that counts, el
 
 _SPAN = 256  # columns in a strip
 PITCH = _SPAN + LANES  # the slack takes reads that reach past a strip's side; their results get weight 0
-_BAND_ROWS = 32  # a band is still in the second-level cache when it is read
+_BAND_ROWS = {3: 32, 5: 32, 7: 8, 9: 8}  # so that a band and the window's sums share the second-level cache
 _TICKS = 2.0**17  # per radian: 80 right angles and a 7-bit position still fit an int32
 _POSITION_BITS = 7
 _RED, _GREEN, _BLUE, _LENGTH, _BETA, _GAMMA = range(6)  # the planes kept of each row
@@ -244,18 +244,18 @@ def feature_bands(rgb: np.ndarray, mask: np.ndarray, window: int) -> Iterator[Ba
     if window not in WINDOWS or rgb.shape != (*mask.shape, 3):
         raise ValueError(f"cannot take a window of {window} over {rgb.shape} pixels with a mask of {mask.shape}")
     height, width = mask.shape
-    reach = window - 1
+    reach, at_once = window - 1, _BAND_ROWS[window]
     (rows, pitch), mask = flat_rows(rgb), np.ascontiguousarray(mask)
     if width < LANES:  # so that a load from the last row that counts stays within it
         mask = np.pad(mask, ((0, LANES), (0, 0)))
     sizes = window, 2 * window, window**2, reach * window**2
     scratch = _planes(window * _PLANES, np.float32), *(_planes(size, np.int32) for size in sizes)
-    planes = _BAND_ROWS * (FEATURES + 1)
-    out = _planes(planes, np.float32)[: planes * PITCH].reshape(_BAND_ROWS, FEATURES + 1, PITCH)
+    planes = at_once * (FEATURES + 1)
+    out = _planes(planes, np.float32)[: planes * PITCH].reshape(at_once, FEATURES + 1, PITCH)
     band = _band_kernel(window)
     for left in range(0, width - reach, _SPAN - reach):
         columns = min(_SPAN, width - left)
-        for top in range(reach, height, _BAND_ROWS):
-            stop = min(top + _BAND_ROWS, height)
+        for top in range(reach, height, at_once):
+            stop = min(top + at_once, height)
             band(rows, mask, pitch, 0 if top == reach else top, stop, left, columns, *scratch, out)
             yield Band(top - reach // 2, left + reach // 2, columns - reach, out[: stop - top])

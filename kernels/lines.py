@@ -22,7 +22,7 @@ LINE_UNIT = 64  # a sum of one standard deviation for its direction
 _MOST_GAIN = 3  # over that of white noise: a weave can be almost silent in some directions
 
 # A tile of sums stays in the second-level cache while all directions pass over it.
-_TILE_ROWS, _TILE_COLUMNS = 256, 320
+_TILE_ROWS, _TILE_COLUMNS = 128, 320
 _HALO = LENGTH + 1 + FLANK
 REACH = _HALO + LENGTH // 2  # rows from a pixel to the furthest that counts for it
 _SIDE = SHORT_LANES // 2
@@ -35,6 +35,29 @@ _SLOPES /= np.abs(_SLOPES).max(1, keepdims=True)
 STEPS = np.rint(np.arange(-(LENGTH // 2), LENGTH // 2 + 1)[:, None] * _SLOPES[:, None]).astype(np.int64)  # dy, dx
 ENDS = np.rint(LENGTH * _SLOPES).astype(np.int64)
 STEEP = (np.abs(_SLOPES[:, 1]) < 0.999).astype(np.int64)  # its flanks lie beside it, and not above and below
+
+# A sum is bound by its loads, which straddle cache lines. So neighbours are added first, in one of four ways for a
+# quarter of the directions each, and a line is then five such pairs and three pixels.
+_PAIRS = 5
+_WAYS = np.array([[0, 1], [1, 1], [1, 0], [1, -1]])
+_PAIR_PITCH = _PITCH + SHORT_LANES
+_PAIR_PLANE = (_TILE_ROWS + 2 * REACH) * _PAIR_PITCH
+
+
+def _in_pairs(steps: np.ndarray) -> tuple[int, list[list[int]]]:
+    """The way, and where the pairs begin and then where the other pixels lie."""
+    for way, step in enumerate(_WAYS):
+        left = sorted(steps.tolist())
+        pairs: list[list[int]] = []
+        for pixel in list(left):
+            if len(pairs) < _PAIRS and pixel in left and (partner := (pixel + step).tolist()) in left:
+                left, pairs = [each for each in left if each not in (pixel, partner)], [*pairs, pixel]
+        if len(pairs) == _PAIRS:
+            return way, pairs + left
+    raise ValueError("a direction has too few pairs")
+
+
+_WAY_OF, _TERMS = map(np.array, zip(*map(_in_pairs, STEPS), strict=True))
 
 
 @inlined
@@ -66,13 +89,28 @@ def _sample_sums(detail: Any, places: Any, out: Any) -> None:
 
 
 @inlined
-def _ridges_of_tile(detail: Any, corner: int, offsets: Any, direction: int, gain: int, size: Any, planes: Any) -> None:
-    """Plane 1 gets how far each sum lies beyond both its flanks; plane 0 holds the sums."""
+def _pair_up(detail: Any, corner: int, way: int, rows: int, columns: int, planes: Any) -> None:
+    partner = _WAYS[way, 0] * detail.shape[1] + _WAYS[way, 1]
+    for y in range(-REACH, rows + REACH):
+        for x in range(-2 * _SIDE, columns + 2 * _SIDE, SHORT_LANES):
+            at, to = corner + y * detail.shape[1] + x, 2 * _PLANE + (y + REACH) * _PAIR_PITCH + x + 2 * _SIDE
+            store(planes, to, load(detail, at) + load(detail, at + partner))
+
+
+@inlined
+def _ridges_of_tile(detail: Any, corner: int, direction: int, gain: int, size: Any, planes: Any) -> None:
+    """Plane 1 gets how far each sum lies beyond both its flanks; plane 0 holds the sums, and plane 2 the pairs."""
     rows, columns = size
     reach, flank = abs(ENDS[direction, 0]) + 1, FLANK * (1 if STEEP[direction] else _PITCH)
+    pitch, terms = detail.shape[1], _TERMS[direction]
     for y in range(-reach - FLANK, rows + reach + FLANK):
+        paired, single = 2 * _PLANE + (y + REACH) * _PAIR_PITCH + 2 * _SIDE, corner + y * pitch
         for x in range(-_SIDE, columns + _SIDE, SHORT_LANES):
-            summed = _sum_along(detail, corner + y * detail.shape[1] + x, offsets)
+            summed = spread(np.int16(0))
+            for i in range(_PAIRS):
+                summed += load(planes, paired + terms[i, 0] * _PAIR_PITCH + terms[i, 1] + x)
+            for i in range(_PAIRS, LENGTH - _PAIRS):
+                summed += load(detail, single + terms[i, 0] * pitch + terms[i, 1] + x)
             store(planes, (y + _HALO) * _PITCH + _SIDE + x, scaled(summed, gain))
     for y in range(_HALO - reach, _HALO + rows + reach):
         for at in range(y * _PITCH, y * _PITCH + columns + 2 * _SIDE, SHORT_LANES):
@@ -107,17 +145,19 @@ def _pool_tile(sums: Any, direction: int, rows: int, columns: int, cell: int, pe
 @kernel(reads("int16", 2), reads("int16", 1), types.intp, writes("int16", 1), writes("float32", 3))
 def _pool_lines(detail: Any, gains: Any, cell: int, sums: Any, out: Any) -> None:
     height, width = out.shape[1] * cell, out.shape[2] * cell
-    peaks, offsets = np.empty((8, _TILE_ROWS // cell, _TILE_COLUMNS), np.int16), np.empty(LENGTH, np.int64)
+    peaks = np.empty((8, _TILE_ROWS // cell, _TILE_COLUMNS), np.int16)
     for top in range(0, height, _TILE_ROWS):
         for left in range(0, width, _TILE_COLUMNS):
             rows, columns = min(_TILE_ROWS, height - top), min(_TILE_COLUMNS, width - left)
             for at in range(0, peaks.size, SHORT_LANES):
                 store(peaks, at, spread(np.int16(0)))
-            for direction in range(DIRECTIONS):
-                _offsets(detail, direction, offsets)
-                corner = top * detail.shape[1] + left
-                _ridges_of_tile(detail, corner, offsets, direction, gains[direction], (rows, columns), sums)
-                _pool_tile(sums, direction, rows, columns, cell, peaks)
+            corner = (top + MARGIN) * detail.shape[1] + left + MARGIN
+            for way in range(len(_WAYS)):
+                _pair_up(detail, corner, way, rows, columns, sums)
+                for direction in range(DIRECTIONS):
+                    if _WAY_OF[direction] == way:
+                        _ridges_of_tile(detail, corner, direction, gains[direction], (rows, columns), sums)
+                        _pool_tile(sums, direction, rows, columns, cell, peaks)
             for kind in range(8):
                 for y in range(rows // cell):
                     for x in range(columns // cell):
@@ -154,5 +194,5 @@ def pool_lines(detail: np.ndarray, gains: np.ndarray, cell: int) -> np.ndarray:
     if height % cell or width % cell or _TILE_ROWS % cell or gains.shape != (DIRECTIONS,):
         raise ValueError(f"cannot pool {height} × {width} pixels in cells of {cell}")
     out = np.empty((8, height // cell, width // cell), np.float32)
-    _pool_lines(detail, gains, cell, aligned(2 * _PLANE + _PITCH, np.int16), out)
+    _pool_lines(detail, gains, cell, aligned(2 * _PLANE + _PAIR_PLANE, np.int16), out)
     return out

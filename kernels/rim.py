@@ -40,7 +40,7 @@ def _find_edges(mask: Any, out: Any) -> int:
     return count
 
 
-def _edges(mask: np.ndarray) -> np.ndarray:
+def edges_of(mask: np.ndarray) -> np.ndarray:
     """(n, 3): x and y of each outside pixel that has an inside one next to it, and the way to that one."""
     out = np.empty((8 * sum(mask.shape), 3), np.int32)
     while (count := _find_edges(mask, out)) > len(out):
@@ -57,10 +57,10 @@ def _clear_round(mask: Any, edges: Any, reach: int) -> None:
                 mask[np.uintp(row), np.uintp(column)] = 0
 
 
-def without_rim(mask: np.ndarray, rim_px: int) -> np.ndarray:
-    """An erosion by a square, in which all beyond the array is outside."""
+def without_rim(mask: np.ndarray, edges: np.ndarray, rim_px: int) -> np.ndarray:
+    """An erosion by a square, in which all beyond the array is outside. `edges` are those of the mask."""
     inner = mask.copy()
-    _clear_round(inner, _edges(inner), rim_px)
+    _clear_round(inner, edges, rim_px)
     if rim_px:
         inner[:rim_px] = inner[-rim_px:] = inner[:, :rim_px] = inner[:, -rim_px:] = 0
     return inner
@@ -114,4 +114,4 @@ def fill_outside(plane: np.ndarray, mask: np.ndarray, coarse: np.ndarray) -> Non
     if mask.ndim != 2 or np.less(plane.shape, mask.shape).any() or not coarse.size:
         raise ValueError(f"cannot fill {plane.shape} pixels with a mask of {mask.shape}")
     _fill(plane, mask, np.ascontiguousarray(coarse, np.float32))
-    _fade(plane, mask, _edges(mask))
+    _fade(plane, mask, edges_of(mask))

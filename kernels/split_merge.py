@@ -69,7 +69,9 @@ def _splits(lbp: Any, pixels: Any, node: int, ratio: float) -> bool:
             if pixels[a] and pixels[b]:
                 distance = _mks(lbp, BINS, pixels, a, b)
                 smallest, largest, pairs = min(smallest, distance), max(largest, distance), pairs + 1
-    return pairs < 2 or largest > ratio * smallest
+                if largest > ratio * smallest:  # no further pair can undo that
+                    return True
+    return pairs < 2
 
 
 @inlined

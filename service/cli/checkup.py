@@ -5,7 +5,6 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle, takewhile
 from typing import Literal
@@ -19,6 +18,7 @@ from acquisition.sources import open_source
 from config.errors import InputError
 from config.line import GenicamSource, Line, ReplaySource, SimulatorSource
 from config.recipe import HEADER_FILE, RecipeFiles
+from service.cli.jobs import in_jobs
 from service.cli.progress import working
 from service.inspection.inspect import inspect
 from service.inspection.lesson_files import lesson_scans
@@ -123,8 +123,7 @@ class Checkup:
             return [inspect(scan, recipe).ms for scan in takewhile(lambda _: time.monotonic() < until, cycle(scans))]
 
         until = time.monotonic() + _MEASURE_S
-        with working("Measuring"), ThreadPoolExecutor(line.workers) as workers:
-            each = list(filter(None, workers.map(times_ms, range(line.workers))))
+        each = list(filter(None, in_jobs(times_ms, range(line.workers), line.workers)))
         rate, slowest = _FOR_INSPECTION * sum(60_000 / float(np.mean(ms)) for ms in each), max(map(max, each))
         words = f"recipe {number}: about {rate:.0f} parts a minute with {line.workers} workers, {slowest:.0f} ms a part"
         words += " at most" + ", beside the running daemon" * self._running

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from acquisition.images import read_image, write_image
 from config.errors import InputError
 from config.recipe import RecipeFiles
+from service.cli.jobs import in_jobs
 from service.cli.progress import track, working
 from service.inspection.inspect import inspect
 from service.inspection.overlay import draw_overlay
@@ -33,14 +33,10 @@ def judge_files(
             write_image(pictures[path], draw_overlay(scan, recipe, judgement))
         return judgement
 
-    threads = ThreadPoolExecutor(jobs)  # the decoders and the kernels release the GIL
-    try:
-        for path, judgement in track(zip(paths, threads.map(judge, paths), strict=True), "Inspecting", len(paths)):
-            if unusable(judgement):
-                print(f"tilegate: {path}: {judgement.detail}", file=sys.stderr)
-            yield judgement
-    finally:
-        threads.shutdown(cancel_futures=True)
+    for judgement, path in track(zip(in_jobs(judge, paths, jobs), paths, strict=True), "Inspecting", len(paths)):
+        if unusable(judgement):
+            print(f"tilegate: {path}: {judgement.detail}", file=sys.stderr)
+        yield judgement
 
 
 def unusable(judgement: Judgement) -> bool:

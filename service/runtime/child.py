@@ -8,10 +8,16 @@ import sys
 
 _SET_PARENT_DEATH_SIGNAL = 1
 
+
+def die_with(parent: int) -> None:
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    if os.getppid() != parent:  # it has died already
+        os._exit(1)
+
+
 if __name__ == "__main__":
     module, endpoint, hub = sys.argv[1:]
-    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-    if os.getppid() == int(hub):
-        from service.runtime.link import run_child
+    die_with(int(hub))
+    from service.runtime.link import run_child
 
-        run_child(importlib.import_module(module).main, endpoint)
+    run_child(importlib.import_module(module).main, endpoint)

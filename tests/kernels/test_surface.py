@@ -64,4 +64,4 @@ def test_filling_matches_the_naive_one_and_leaves_the_mask_as_it_was(rng, mask):
 @pytest.mark.parametrize("rim_px", [0, 1, 7, 100])
 def test_taking_the_rim_off_is_an_erosion(mask, rim_px):
     square = np.ones((2 * rim_px + 1,) * 2, np.uint8)
-    assert (rim.without_rim(mask, rim_px) == cv2.erode(mask, square, borderValue=[0])).all()
+    assert (rim.without_rim(mask, rim.edges_of(mask), rim_px) == cv2.erode(mask, square, borderValue=[0])).all()

@@ -12,7 +12,6 @@ from pydantic import Field, PositiveFloat, field_validator
 from config.errors import InputError
 from config.files import Table
 from config.recipe import Header
-from kernels.rim import without_rim
 from service.inspection.boxes import MOST_DEFECTS
 from service.inspection.check import Arrays, Check, CheckSettings, Lesson
 from service.inspection.geometry.measures import Damage, damage, hole_errors, lean_error, size_errors
@@ -99,8 +98,8 @@ class Geometry(Check):
             raise ValueError("a part with holes needs hole_place_tolerance and hole_diameter_tolerance")
 
     def warm(self) -> None:
-        """It calls no kernel itself. This one finds a slate's holes."""
-        without_rim(np.ones((1, 1), np.uint8), 1)
+        """It calls no kernel itself. A mask needs one, to find a slate's holes."""
+        Part(pixel := np.ones((1, 1), np.uint8), inside=pixel).mask(1)
 
     def score(self, part: Part) -> CheckResult:
         outline, settings = part.outline, self._settings

@@ -6,7 +6,6 @@ from pydantic import Field, PositiveFloat
 
 from config.files import Table
 from config.recipe import Header
-from kernels.rim import without_rim
 from service.inspection.part.belt import NotWhole, border, find_contour, like_belt
 from service.inspection.part.holes import fill_holes, find_holes
 from service.inspection.part.outline import fit_outline
@@ -53,10 +52,11 @@ def find_part(scan: np.ndarray, header: Header, settings: OnBelt | FillsFrame) -
     inside = np.zeros(pixels.shape[:2], np.uint8)
     cv2.fillPoly(inside, [contour], [255], offset=(-x, -y))
     outline = fit_outline(contour, np.array(header.scale), scan)
+    part = Part(pixels, (x, y), inside, outline)
     if header.product != "slate":
-        return Part(pixels, (x, y), inside, outline)
+        return part
     open_px = like_belt(pixels, belt, settings.contrast)
-    open_px &= without_rim(inside, 1)
+    open_px &= part.mask(1)
     holes = find_holes(open_px, (x, y), outline, np.reshape(settings.holes, (-1, 3)))
     del open_px
     return Part(fill_holes(pixels, (x, y), holes), (x, y), inside, outline, holes)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from kernels.block_means import block_means
-from kernels.rim import without_rim
+from kernels.rim import edges_of, without_rim
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import UNIT_SQUARE, Outline
 from service.verdict import Box
@@ -70,7 +70,11 @@ class Part:
         """Nonzero for the pixels more than `rim_px` from the belt."""
         if self.inside is None:
             return np.full(self.pixels.shape[:2], 255, np.uint8)
-        return without_rim(self.inside, rim_px)
+        return without_rim(self.inside, self._edges, rim_px)
+
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        return edges_of(self.inside) if self.inside is not None else np.empty((0, 3), np.int32)
 
 
 def box_round(points_px: np.ndarray) -> Box:

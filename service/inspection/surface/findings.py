@@ -15,11 +15,11 @@ class SurfaceFindings:
     line_px: float | None
 
     def summary(self, names: list[str]) -> list[str]:
-        spot = f"a spot of {self._size(self.spot_px)}" if self.spot_px else "no spot"
+        spot = f"a spot of {self._size(self.spot_px)}" if self.spot_px else "no spot of any size tried"
         line = (
             f"a line {self._size(self.line_px)} wide and {self._size(LINE_LENGTH_PX)} long"
             if self.line_px
-            else "no line"
+            else "no line of any width tried"
         )
         printed = ["The print is fixed, so it is taken away before faults are looked for."] * self.fixed_print
         return [
