@@ -10,7 +10,7 @@ from kernels.lanes import SHORT_LANES
 from kernels.lines import MARGIN, line_gains, pool_lines, sample_ridges
 from service.inspection.surface.face import CELL, LOG_UNIT
 
-BAND_PIXELS = 6_000_000
+BAND_PIXELS = 2_000_000  # a level of up to three times that is taken whole, since bands are computed more than once
 _QUIETEST = 0.003 * LOG_UNIT  # the least spread that the finest level is credited with; less at each next
 
 
@@ -19,7 +19,7 @@ class Level:
 
     def __init__(self, plane: np.ndarray, depth: int, places: np.ndarray) -> None:
         height, width = plane.shape
-        step = max(BAND_PIXELS // width // CELL, 1) * CELL
+        step = height if plane.size <= 3 * BAND_PIXELS else max(BAND_PIXELS // width // CELL, 1) * CELL
         self._bands, self._cell = [range(top, min(top + step, height)) for top in range(0, height, step)], CELL >> depth
         self._detail = lru_cache(1)(partial(take_detail, plane))
         self._rows = (places[0] * height).astype(int).clip(0, height - 1)
