@@ -26,6 +26,7 @@ soak: $(VENV)/installed-dev
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.speed $(YARDSTICK)
 	$(AVX2) $(BIN)/python -m benchmarks.speed $(YARDSTICK)
+	$(BIN)/python -m benchmarks.limits
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.latency sources tiles slates large

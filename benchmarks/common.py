@@ -46,7 +46,7 @@ def worker_mb(daemon) -> float:
 def against(value: float, least: float | None = None, most: float | None = None) -> str:
     """A figure, and its target if it misses."""
     missed = (least is not None and value < least) or (most is not None and value > most)
-    return f"{value:.3g}" + f" (MISSED: {least or most})" * missed
+    return f"{value:.3g}" + f" (MISSED: {least or most})" * bool(missed)
 
 
 def median_ms(scans: Sequence[np.ndarray], recipe: Recipe, least_ms: float = 500) -> float:

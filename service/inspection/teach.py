@@ -39,6 +39,10 @@ class Choices:
     encoding: Encoding = "srgb"
     classes: Classes | None = None
 
+    def __post_init__(self) -> None:
+        if unknown := set(self.checks or ()) - set(CHECKS):
+            raise InputError(f"--checks: there is no check {min(unknown)!r}; choose from {', '.join(CHECKS)}")
+
 
 @dataclass(frozen=True, slots=True)
 class Taught:
@@ -90,8 +94,6 @@ def teach(
 ) -> Taught:
     """`scan(i)` is the scan called names[i]. Nothing is written: `folder` gives the recipe its name."""
     _need_enough(len(names), [])
-    if unknown := set(choices.checks or ()) - set(CHECKS):
-        raise InputError(f"--checks: there is no check {min(unknown)!r}; choose from {', '.join(CHECKS)}")
     surveys = [_survey(scan(i)) for i in track(range(len(names)), "Reading scans")]
     layout = choices.layout or ("belt" if 2 * sum(s.contrast is not None for s in surveys) > len(names) else "frame")
     header = Header(
