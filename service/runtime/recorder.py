@@ -67,7 +67,7 @@ def main(link: ChildEnd) -> None:
     assert isinstance(order, Record)
     verdicts = _Verdicts(order)
     verdicts.start()
-    os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _NICE)  # on Linux, of this thread alone
+    os.nice(_NICE)  # on Linux, this thread alone
     link.send(Ready())
     shelves, trouble, report_at = Shelves(order.state_dir), "", 0.0
     while verdicts.is_alive() and time.monotonic() - verdicts.turned_at < _STUCK_S:
