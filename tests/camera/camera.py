@@ -156,7 +156,7 @@ class Camera:
         )
         self.next_id += 1
         with contextlib.suppress(ConnectionError):
-            for piece in header, payload, chunk:
+            for piece in filter(len, (header, payload, chunk)):  # an empty one fails if the reader has already left
                 self._cable.sendall(piece)
             return self._cable.recv(1) == b"1"
         return False
