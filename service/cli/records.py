@@ -32,7 +32,7 @@ def export(
 
     choice = choice_of(lot, since, until)
     with records_of(config) as (_, database):
-        if next(queries.parts(database, choice, page=1), None) is None and (what == "parts" or lot):
+        if (what == "parts" or lot) and not queries.newest(database, choice, 1):
             print("tilegate: no recorded part matches", file=sys.stderr)
         if what == "parts":
             rows = queries.parts(database, choice)

@@ -2,7 +2,6 @@
 
 import sqlite3
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 from service.records import queries
@@ -44,8 +43,8 @@ def figures(database: sqlite3.Connection, choice: Choice) -> Figures:
     reasons = [(Reason(code), count) for code, count in database.execute(by_reason, values)]
     spaced = database.execute(f"SELECT id FROM parts WHERE {where} AND id % ? = 0", [*values, total // SAMPLED + 1])
     sample = filter(None, [queries.part(database, each) for (each,) in spaced.fetchall()])
-    rejects = queries.parts(database, replace(choice, reason=ANY_REJECT), newest_first=True, page=MAPPED)
-    return Figures(total, reasons, list(sample), list(islice(rejects, MAPPED if reasons else 0)))
+    rejects = queries.newest(database, replace(choice, reason=ANY_REJECT), MAPPED) if reasons else []
+    return Figures(total, reasons, list(sample), rejects)
 
 
 def sorting(database: sqlite3.Connection, choice: Choice) -> list[dict[str, Any]]:

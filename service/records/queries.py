@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from config.errors import InputError
@@ -77,6 +78,16 @@ def parts(
         first, last = (first, rows[-1]["id"] - 1) if newest_first else (rows[-1]["id"] + 1, last)
 
 
+def newest(database: sqlite3.Connection, choice: Choice, count: int) -> list[Part]:
+    """The newest first."""
+    return list(islice(parts(database, choice, newest_first=True, page=count), count))
+
+
+def end_times(database: sqlite3.Connection, choice: Choice) -> list[str]:
+    """Of its first part and its last; none if it is empty."""
+    return [end["time"] for end in (*islice(parts(database, choice, page=1), 1), *newest(database, choice, 1))]
+
+
 def part(database: sqlite3.Connection, part_id: int, among: Choice | None = None) -> Part | None:
     where, values = (among or Choice()).where()
     query = f"SELECT * FROM parts CROSS JOIN setups USING (setup) WHERE id = ? AND {where}"
@@ -88,8 +99,7 @@ def times_of(database: sqlite3.Connection, choice: Choice) -> tuple[int | None, 
     """For a lot, from its first part to its last."""
     if choice.lot is None:
         return choice.since_ms, choice.until_ms
-    ends = [next(parts(database, choice, newest, page=1), None) for newest in (False, True)]
-    first, last = (read_time(end["time"], "") if end else None for end in ends)
+    first, last = [read_time(time, "") for time in end_times(database, choice)] or (None, None)
     return first or 0, (last or -1) + 1
 
 

@@ -8,7 +8,6 @@ import socket
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -98,9 +97,9 @@ class Dashboard:
 
     def line(self) -> bytes:
         with opened(self._state_dir) as database:
-            last = list(islice(queries.parts(database, Choice(), True, _LAST_PARTS), _LAST_PARTS))
+            last = queries.newest(database, Choice(), _LAST_PARTS)
             among = Choice(reason=ANY_REJECT, first_id=last[0]["id"] - _REJECTS_AMONG if last else 0)
-            rejects = list(islice(queries.parts(database, among, True, _LAST_REJECTS), _LAST_REJECTS))
+            rejects = queries.newest(database, among, _LAST_REJECTS)
         return self._page("line", last=last, rejects=rejects)
 
     def trends(self) -> bytes:
@@ -127,7 +126,7 @@ class Dashboard:
         elif asked["before"]:
             choice = replace(choice, last_id=int(asked["before"]) - 1)
         with opened(self._state_dir) as database:
-            found = list(islice(queries.parts(database, choice, True, _FOUND + 1), _FOUND + 1))
+            found = queries.newest(database, choice, _FOUND + 1)
         older = asked | {"before": found[_FOUND - 1]["id"]} if len(found) > _FOUND else None
         return self._page("search", found=found[:_FOUND], older=older, reasons=Reason)
 
