@@ -17,7 +17,7 @@ test: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 soak: $(VENV)/installed-dev
 	unshare -rm $(BIN)/python -m tests.soak 200 20000
@@ -44,6 +44,8 @@ ifdef DATA
 	$(BIN)/python -m benchmarks.real_shade $(DATA)/shade/desert-oak
 	$(BIN)/python -m benchmarks.surface $(DATA)/surface/*
 	$(BIN)/python -m benchmarks.chips $(DATA)/ceramic
+	$(BIN)/python -m benchmarks.lessons $(DATA)/prints
+	$(BIN)/python -m benchmarks.guards $(DATA)/prints
 endif
 
 # Pins the versions that are installed now.

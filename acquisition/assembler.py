@@ -27,6 +27,7 @@ class Scan:
     rows_lost: bool = False
     cause: str = ""
     unlit: bool = False
+    on_time: bool = True  # False if the time of any of its rows is unsure
 
 
 class Debouncer:
@@ -66,6 +67,7 @@ class Assembler:
         self._framing, self._signal = framing, Debouncer(framing.debounce)
         self._kept: deque[tuple[int, Rows]] = deque()  # blocks, each with the number of its first row
         self._lost: deque[tuple[int, int, str]] = deque()
+        self._unsure: deque[tuple[int, int]] = deque()
         self._parts: deque[_Part] = deque()
         self._row = 0
         self._sensed_since: int | None = None
@@ -78,6 +80,8 @@ class Assembler:
         self._kept.append((start, rows))
         if rows.lost:
             self._lost.append((start, self._row, rows.lost))
+        if not rows.on_time:
+            self._unsure.append((start, self._row))
         for row, level in self._signal.edges(rows.sensor, start):
             self._cut_overlong(row)
             self._rise(row) if level else self._fall(row)
@@ -130,10 +134,14 @@ class Assembler:
             return Scan(None, last_row_at, first, cause=part.cause)
         blocks = [(start, rows) for start, rows in self._kept if start < stop and start + len(rows.pixels) > first]
         pieces = [rows.pixels[max(first - start, 0) : stop - start] for start, rows in blocks]
-        return Scan(pieces[0] if len(pieces) == 1 else np.concatenate(pieces), blocks[-1][1].last_row_at, first)
+        pixels = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        on_time = not any(low < stop and high > part.first for low, high in self._unsure)
+        return Scan(pixels, blocks[-1][1].last_row_at, first, on_time=on_time)
 
     def _forget(self, before: int) -> None:
         while self._kept and self._kept[0][0] + len(self._kept[0][1].pixels) <= before + self._framing.offset:
             self._kept.popleft()
         while self._lost and self._lost[0][1] <= before:
             self._lost.popleft()
+        while self._unsure and self._unsure[0][1] <= before:
+            self._unsure.popleft()

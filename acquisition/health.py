@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Trouble = Literal["sensor_stuck", "lamp_failed", "lamp_drift"]
+Trouble = Literal["sensor_stuck", "lamp_failed", "lamp_drift", "camera_frozen"]
 
 
 @dataclass(frozen=True, slots=True)

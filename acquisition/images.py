@@ -1,22 +1,19 @@
 """The one image reader. A scan is uint8: (height, width) if grey, (height, width, 3) in RGB order if colour."""
 
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import UnidentifiedImageError
 
+from acquisition.decoding.pictures import read_picture
+from acquisition.decoding.values import Unusable
 from config.errors import InputError
 
-MAX_PIXELS = 250_000_000
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp"}
-_NO_IMAGE = "holds no PNG, JPEG, TIFF or BMP image (folders inside it are not searched)"
-_FORMATS = "PNG", "JPEG", "TIFF", "BMP"
-
-Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS stands in its place
-warnings.filterwarnings("ignore", module="PIL")
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".btf", ".bmp", ".pgm", ".ppm", ".pnm"}
+_FORMATS = "PNG, JPEG, TIFF, BMP, PGM or PPM"
+_NO_IMAGE = f"holds no {_FORMATS} image (folders inside it are not searched)"
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -44,29 +41,19 @@ def read_image(path: Path) -> np.ndarray:
     if path.is_dir():
         raise InputError(f"{path}: {_NO_IMAGE}")
     try:
-        with Image.open(path, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                limit = f"the limit of {MAX_PIXELS // 10**6} megapixels"
-                raise InputError(f"{path}: {image.width} × {image.height} is over {limit}")
-            if image.mode in ("I", "F"):
-                raise InputError(f"{path}: holds signed or 32-bit values; save it with 8 or 16 bits")
-            deep = ";16" in str(image.tile[0].args) and image.format != "BMP"
-            ImageOps.exif_transpose(image, in_place=True)
-            pixels = _eight_bits(image)
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        cause = getattr(error, "strerror", None) or "it is cut off, or is no PNG, JPEG, TIFF or BMP image"
-        raise InputError(f"{path}: cannot be read: {cause}") from None
-    if deep and 0 < pixels.max() < 16:
-        raise InputError(f"{path}: is 16-bit with no value above 4095; scale 10- or 12-bit values to 16 bits")
-    return pixels
+        try:
+            return read_picture(path)
+        except UnidentifiedImageError:
+            from acquisition.decoding.tiff import read_tiff  # slow to import, and most plants never need it
 
-
-def _eight_bits(image: Image.Image) -> np.ndarray:
-    """Pillow keeps the high byte of 16-bit colour by itself, but would clip 16-bit grey."""
-    if image.mode.startswith("I;16"):
-        return (np.asarray(image) >> 8).astype(np.uint8)
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+            return read_tiff(path)
+    except Unusable as cause:
+        raise InputError(f"{path}: {cause}") from None
+    except MemoryError:
+        raise InputError(f"{path}: cannot be read: there is not enough memory") from None
+    except Exception as error:  # the decoders share no error
+        cause_words = getattr(error, "strerror", None) or f"it is cut off or damaged, or is no {_FORMATS} image"
+        raise InputError(f"{path}: cannot be read: {cause_words}") from None
 
 
 def encode(pixels: np.ndarray, suffix: str, *options: int) -> bytes:

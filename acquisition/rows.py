@@ -1,5 +1,6 @@
 """What every source yields. Times are seconds on the monotonic clock."""
 
+import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ class Rows:
     last_row_at: float
     ends_part: bool = False  # a triggered part ends here, whatever the sensor says next
     lost: str = ""  # why these are only stand-ins for rows that never came
+    on_time: bool = True  # False if `last_row_at` is only the earliest that they can have come
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,10 @@ class Source(ABC):
     def finish(self, pixels: np.ndarray, first_row: int) -> np.ndarray:
         """What can be done only to a whole scan. Raises Unlit."""
         return pixels
+
+    def read_up_to(self) -> float:
+        """All rows that came before this time have been read."""
+        return time.monotonic()
 
     def trigger(self) -> None:  # noqa: B027
         """Start a part now, if the source is one that can be told to."""

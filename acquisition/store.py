@@ -1,6 +1,7 @@
 """A folder of images, each decoded once while they fit in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,13 @@ from acquisition.images import read_image
 class ImageStore:
     """Keeps the first images up to the budget. On a cycle, evicting the oldest would never hit."""
 
-    def __init__(self, paths: Sequence[Path], budget_bytes: int) -> None:
+    def __init__(self, paths: Sequence[Path], budget_bytes: int = 2**30) -> None:
         self._paths, self._room = paths, budget_bytes
         self._kept: dict[int, np.ndarray] = {}
+
+    def readers(self) -> list[Callable[[], np.ndarray]]:
+        """For each image, a function that gives it."""
+        return [partial(self.image, number) for number in range(len(self._paths))]
 
     def image(self, number: int) -> np.ndarray:
         """Numbers past the last image go round again."""

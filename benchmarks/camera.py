@@ -39,11 +39,11 @@ def _send_by_the_clock(camera, frames, core, result):
     belt = np.random.default_rng(0).integers(10, 30, (HEIGHT, WIDTH, 3), np.uint8)
     part = belt + 130
     belt[:, :STRIP] = part[:, :STRIP] = 200
-    dropped, began = not camera.send(belt, lines=0), time.monotonic()
+    dropped, began = not camera.send_live(belt, lines=0), time.monotonic()
     for i in range(frames):
         time.sleep(max(began + i * HEIGHT / ROWS_PER_S - time.monotonic(), 0))
         sensed = i % (PART_FRAMES + GAP_FRAMES) >= GAP_FRAMES and i < frames - GAP_FRAMES
-        dropped += not camera.send(part if sensed else belt, lines=sensed)
+        dropped += not camera.send_live(part if sensed else belt, lines=sensed)
     result.put((dropped, frames * HEIGHT / (time.monotonic() - began)))
     time.sleep(5)
 
@@ -119,7 +119,7 @@ def cable(scratch, cti, camera):
         hub, noticed, sizes = psutil.Process(daemon.process.pid), [], []
         for pull in range(21):
             daemon.plc.wait_for_state("R")
-            camera.send(good[0])
+            camera.send_live(good[0])
             daemon.plc.wait_for_results(pull + 1)
             sizes.append(f"{hub.memory_info().rss / 2**20:.1f} MB and {hub.num_fds()} files")
             if pull < 20:

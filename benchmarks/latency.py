@@ -74,7 +74,7 @@ def _feed(camera, scans, parts):
     began = time.monotonic()
     for part in range(parts):
         time.sleep(max(began + part / 5 - time.monotonic(), 0))
-        camera.send(scans[part % len(scans)])
+        camera.send_live(scans[part % len(scans)])
 
 
 def _polled(modbus_port, opcua_port, parts):

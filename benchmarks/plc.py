@@ -125,7 +125,7 @@ def belt(camera, began, bad, faults, sent, behind_s):
     for part, is_bad in enumerate(bad.tolist()):
         time.sleep(max(began + part * SPACING_S + TO_CAMERA_S - time.monotonic(), 0))
         behind_s.append(time.monotonic() - began - part * SPACING_S - TO_CAMERA_S)
-        if faults.get(part) != FAULTS[0] and camera.send(scans[is_bad][part % 50]):
+        if faults.get(part) != FAULTS[0] and camera.send_live(scans[is_bad][part % 50]):
             sent.append(part)
 
 

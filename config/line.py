@@ -238,12 +238,16 @@ def read_state_dir(path: Path) -> Path:
     return validate(Line, known | {"source": {"kind": "simulator"}}, path).state_dir
 
 
-def read_line(path: Path, needs_recipes: bool = True) -> Line:
-    """A line that is being commissioned has no recipes yet, whatever its file names."""
+def read_line(path: Path, needs_recipes: bool = True, needs_calibration: bool = True) -> Line:
+    """A line that is being commissioned may have no recipes or calibration yet, whatever its file names."""
     table = parse_toml(read_bytes(path), path)
     line = validate(Line, table if needs_recipes else table | {"recipes": {}}, path)
     if needs_recipes and not line.recipes:
         raise InputError(f'{path}: recipes: none is named; add one, as in 1 = "recipes/oak"')
+    if needs_calibration and (named := getattr(line.source, "calibration", None)) and not named.is_file():
+        raise InputError(
+            f"{path}: source.calibration: no such file: {named}; mend it, or run tilegate camera calibrate"
+        )
     if isinstance(line.source, GenicamSource) and line.source.calibration is None:
         source = line.source.model_copy(update={"calibration": line.state_dir / "calibration.npz"})
         return line.model_copy(update={"source": source})

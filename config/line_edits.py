@@ -8,7 +8,7 @@ import tomlkit
 
 from config.errors import InputError
 from config.files import read_bytes
-from config.recipe import write_durably
+from config.writing import write_durably
 
 
 def add_recipe(path: Path, number: int, folder: Path) -> None:

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import shutil
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -14,8 +13,9 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from config.errors import InputError
 from config.files import Table, parse_toml, read_bytes, validate
+from config.writing import commit_draft, draft_of, make_folder, write_draft
 
-FORMAT = 1
+FORMAT = 2  # it has every key of format 1, with the same meaning
 HEADER_FILE, MODEL_FILE = "recipe.toml", "model.npz"
 LESSON_FILE, REPORT_FILE, GOLDEN_FILE = "lesson.json", "report.html", "golden.jpg"
 GOLDEN_PX = 2048
@@ -24,6 +24,7 @@ Product = Literal["tile", "slate"]
 Method = Literal["learned", "paper"]
 Layout = Literal["belt", "frame"]
 Encoding = Literal["srgb", "linear"]
+PlainFault = Literal["crack", "spot", "edge chip", "corner", "size", "shade"]
 Nodes = list[tuple[str, bool | int | float | str]]
 
 
@@ -46,7 +47,10 @@ class Header(Table):
     mm_per_px: tuple[PositiveFloat, PositiveFloat] | None = None
     false_reject: float = Field(gt=0, lt=0.5)
     model: str = ""  # the hash of the model that belongs to these limits
+    blind: list[PlainFault] = Field(default_factory=list)  # what its proof missed
     part: dict[str, Any] = Field(default_factory=dict)
+    focus: dict[str, Any] | None = None
+    first_limits: dict[str, dict[str, float]] = Field(default_factory=dict)  # by check: those that accept has loosened
     checks: dict[str, dict[str, Any]] = Field(default_factory=dict)
     camera: CameraOverrides = CameraOverrides()
     grades: dict[str, Any] = Field(default_factory=dict)
@@ -56,6 +60,10 @@ class Header(Table):
     def scale(self) -> tuple[float, float]:
         """From pixels to the recipe's unit of length, across and along."""
         return self.mm_per_px or (1.0, 1.0)
+
+
+def model_digest(model: bytes) -> str:
+    return hashlib.sha256(model).hexdigest()[:12]
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +79,8 @@ class RecipeFiles:
     def read(cls, folder: Path) -> "RecipeFiles":
         if not (folder / HEADER_FILE).is_file():
             raise InputError(f"{folder}: is not a recipe, which is a folder with {HEADER_FILE}; make one with train")
-        return cls(folder, read_bytes(folder / HEADER_FILE), read_bytes(folder / MODEL_FILE))
+        toml = read_bytes(folder / HEADER_FILE)
+        return cls(folder, toml, read_bytes(_model_path(folder, toml)))
 
     @property
     def version(self) -> str:
@@ -85,51 +94,53 @@ class RecipeFiles:
     def header(self) -> Header:
         path = self.folder / HEADER_FILE
         table = parse_toml(self.toml, path)
-        if table.get("format") != FORMAT:
-            found = table.get("format", "missing")
-            raise InputError(f"{path}: format: is {found}, and this tilegate reads {FORMAT}; upgrade or teach again")
+        if (found := table.get("format", "missing")) not in range(1, FORMAT + 1):
+            cure = "upgrade or teach again"
+            raise InputError(f"{path}: format: is {found}, and this tilegate reads up to {FORMAT}; {cure}")
         return validate(Header, table, path)
 
-    def write(self, folder: Path) -> None:
-        """Build the recipe beside `folder` and rename it into place, so that half of one is never there.
+    def write(self, folder: Path, like: Path | None = None) -> None:
+        """A kill at any moment leaves the old recipe or the new, and whatever else its folder holds is kept.
 
-        Whatever else an earlier recipe's folder holds is kept.
+        Files keep their owner and mode. A new folder gets those of the folder `like`, if that is given.
         """
         folder = folder.resolve()
         try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
+            if folder.exists() and any(folder.iterdir()):
+                return self._replace_in(folder, folder / HEADER_FILE if (folder / HEADER_FILE).exists() else folder)
+            make_folder(folder.parent, like)
             with tempfile.TemporaryDirectory(prefix=".tilegate-", dir=folder.parent) as scratch:
-                new, old = Path(scratch, "new"), Path(scratch, "old")
-                shutil.copytree(folder, new, symlinks=True) if folder.exists() else new.mkdir()
-                for name, content in {HEADER_FILE: self.toml, MODEL_FILE: self.model, **self.extras}.items():
-                    (new / name).unlink(missing_ok=True)
-                    if content is not None:
-                        (new / name).parent.mkdir(exist_ok=True)
-                        write_durably(new / name, content.read_bytes() if isinstance(content, Path) else content)
-                try:
-                    if folder.exists():
-                        folder.rename(old)
-                    new.rename(folder)
-                finally:
-                    if old.exists() and not folder.exists():
-                        old.rename(folder)
+                make_folder(new := Path(scratch, "new"), model := folder if folder.exists() else like)
+                self._replace_in(new, model)
+                new.rename(folder)
         except OSError as error:
             raise InputError(f"{folder}: the recipe cannot be written: {error.strerror or error}") from None
 
+    def _replace_in(self, folder: Path, like: Path | None) -> None:
+        """All files are drafted first. Renaming the header then commits them, since `read` finds the drafted model."""
+        if (folder / HEADER_FILE).exists() and _model_path(folder, read_bytes(folder / HEADER_FILE)).name != MODEL_FILE:
+            commit_draft(folder / MODEL_FILE)
+        contents = {HEADER_FILE: self.toml, MODEL_FILE: self.model, **self.extras}
+        drafted = [folder / name for name, content in contents.items() if content is not None]
+        try:
+            for name, content in contents.items():
+                if content is not None:
+                    make_folder((folder / name).parent, like and folder)
+                    write_draft(folder / name, content.read_bytes() if isinstance(content, Path) else content, like)
+        except BaseException:
+            for path in drafted:
+                draft_of(path).unlink(missing_ok=True)
+            raise
+        for path in drafted:
+            commit_draft(path)
+        for name in contents.keys() - {str(path.relative_to(folder)) for path in drafted}:
+            (folder / name).unlink(missing_ok=True)
 
-def write_durably(path: Path, content: bytes) -> None:
-    """Replace a file so that a power cut leaves either the old content or the new."""
-    draft = path.with_name(f".{path.name}.new")
-    with draft.open("wb") as file:
-        with contextlib.suppress(OSError):  # whoever could read the old one can read the new
-            os.fchmod(file.fileno(), (old := path.stat()).st_mode)
-            os.fchown(file.fileno(), old.st_uid, old.st_gid)
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+
+def _model_path(folder: Path, toml: bytes) -> Path:
+    """The draft, if whoever wrote this header was killed before the model was renamed."""
+    draft = draft_of(folder / MODEL_FILE)
+    with contextlib.suppress(OSError):
+        if model_digest(draft.read_bytes()).encode() in toml:
+            return draft
+    return folder / MODEL_FILE

@@ -78,6 +78,20 @@ class Trend:
 
 
 @dataclass(frozen=True, slots=True)
+class Focus:
+    """A scan's blur beyond that of the taught ones, and its recipe's limits, for the hub's monitor."""
+
+    blur_px: float
+    alarm_px: float
+    limit_px: float
+
+
+def highest(*scores: float) -> float:
+    """NaN if any is, which `max` would drop."""
+    return math.nan if any(map(math.isnan, scores)) else max(scores)
+
+
+@dataclass(frozen=True, slots=True)
 class CheckResult:
     score: float  # 1.0 is the limit
     measures: dict[str, Any] = field(default_factory=dict)
@@ -90,7 +104,7 @@ class CheckResult:
     @classmethod
     def of(cls, defects: Iterable[Defect], rest: float, **fields: Any) -> "CheckResult":
         listed = tuple(defects)
-        return cls(max([rest, *(defect.score for defect in listed)]), defects=listed, rest=rest, **fields)
+        return cls(highest(rest, *(defect.score for defect in listed)), defects=listed, rest=rest, **fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +117,7 @@ class Judgement:
     ms: float = 0.0
     size_unit: str = "px"
     streaks: tuple[Streak, ...] = ()
+    focus: Focus | None = None
 
     @classmethod
     def refused(cls, reason: Reason, detail: str) -> "Judgement":
@@ -114,7 +129,8 @@ class Judgement:
         if self.not_inspected or self.score is None:
             return [self.not_inspected or Reason.INSPECTION_FAILED]
         ranked = sorted(self.checks, key=lambda name: -self.checks[name].score)
-        return [Reason[name.upper()] for name in ranked if self.checks[name].score > 1]
+        over = (name.upper() for name in ranked if self.checks[name].score > 1)
+        return [Reason.__members__.get(name, Reason.INSPECTION_FAILED) for name in over]  # a check may have no code
 
     @property
     def code(self) -> int:
@@ -186,6 +202,7 @@ class RecipeRef:
     number: int
     version: str
     name: str = ""
+    blind: tuple[str, ...] = ()  # the plain faults that its proof missed
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,24 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With `-n 2`, one process runs the tests that keep time with a camera or a daemon, and the other the rest."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("line" if keeps_time(item) else "desk"))
+
+
+def pytest_runtest_setup(item):
+    """The rest take only the processor time that those leave."""
+    if "PYTEST_XDIST_WORKER" in os.environ and not keeps_time(item):
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+def keeps_time(item):
+    names = vars(item.module)
+    return "Daemon" in names or "Player" in names or bool({"cti", "need"} & set(item.fixturenames))
+
+
 @pytest.fixture(scope="session")
 def need():
     """An outside program must be there in CI; elsewhere its tests are skipped by name."""

@@ -10,7 +10,7 @@ import numpy as np
 from config.errors import InputError
 from config.files import read_bytes
 from config.line import GenicamSource
-from config.recipe import write_durably
+from config.writing import write_durably
 
 FORMAT = 1
 WHITE_LEVEL = 230  # what the white reference reads after correction, on any rig: so a recipe outlives a calibration

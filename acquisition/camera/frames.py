@@ -14,13 +14,16 @@ from harvesters.core import Callback
 
 from acquisition.camera.device import CAMERA_ERRORS, connect, load_producer, write_nodes
 from acquisition.camera.frame_ids import FrameIds
+from acquisition.camera.frame_times import FrameTimes, QueueWatch
 from acquisition.camera.pixels import RowFormat
+from acquisition.camera.repeats import RepeatedRows
 from acquisition.rows import SourceDown
 from config.line import GenicamSource
 
 SENSOR_NODE = "ChunkLineStatusAll"
-COUNTERS = "frames", "lost_frames", "incomplete_buffers", "short_frames", "underruns", "id_wraps"
-_FETCH_S = 0.002  # short, since a frame's time is taken as when the driver's queue was last seen empty
+_TICK_NODE = "GevTimestampTickFrequency"
+COUNTERS = "frames", "lost_frames", "incomplete_buffers", "short_frames", "repeated_frames", "underruns", "id_wraps"
+_FETCH_S = 0.002  # short, since a frame's time is bounded by when the driver's queue was last seen empty
 _PROBE_S = 0.25
 _BUFFER_BYTES = 256 * 2**20
 _MOST_BUFFERS = 250
@@ -34,6 +37,7 @@ class Frame:
     at: float
     sensor: bool | None = None  # from its chunk data
     cause: str = ""
+    on_time: bool = True  # False if it waited in the driver, and `at` is only the earliest that it can have come
 
 
 @contextlib.contextmanager
@@ -68,7 +72,9 @@ class FrameStream:
         self._settings, self._ids, self._pending = settings, FrameIds(), deque[Frame]()
         self.copy_out: Callable[[np.ndarray], np.ndarray] = np.copy
         self.counters = dict.fromkeys(COUNTERS, 0)
-        self._empty_at = self._probed_at = 0.0
+        self._times, self._probed_at = FrameTimes(), 0.0
+        self._queue = QueueWatch(0, 0)
+        self.repeated_in_a_row = 0  # frames
         with contextlib.ExitStack() as opened, _camera_faults():
             harvester = load_producer(settings.cti)
             opened.callback(harvester.reset)
@@ -76,7 +82,10 @@ class FrameStream:
             self.nodes = nodes = camera.remote_device.node_map
             self.written = write_nodes(nodes, settings.nodes)
             self.format, self.height = RowFormat.named(nodes.PixelFormat.value, nodes.Width.value), nodes.Height.value
-            self.has_sensor = nodes.has_node(SENSOR_NODE)
+            self.has_sensor, self._repeats = nodes.has_node(SENSOR_NODE), RepeatedRows(self.format.row_bytes)
+            self._tick_hz = _info(camera.device.module, "timestamp_frequency", 0)
+            if not self._tick_hz and nodes.has_node(_TICK_NODE):
+                self._tick_hz = nodes.get_node(_TICK_NODE).value
             camera.num_buffers = min(max(_BUFFER_BYTES // (self.format.row_bytes * self.height), 4), _MOST_BUFFERS)
             # harvesters discards an incomplete buffer as if it were a time-out, and says so only here.
             camera.add_callback(camera.Events.INCOMPLETE_BUFFER, _Calls(self._note_incomplete))
@@ -84,8 +93,8 @@ class FrameStream:
 
     def start(self) -> None:
         with _camera_faults():
-            self._empty_at = time.monotonic()
-            self._camera.start()
+            self._camera.start()  # slow, for its buffers; its last step starts the camera
+            self._queue = QueueWatch(time.monotonic(), time.thread_time())
 
     def read(self) -> Frame | None:
         if not self._pending:
@@ -93,6 +102,9 @@ class FrameStream:
                 self._fetch()
                 self._probe()
         return self._pending.popleft() if self._pending else None
+
+    def read_up_to(self) -> float:
+        return self._pending[0].at if self._pending else self._queue.empty_at
 
     def trigger(self) -> None:
         if not self.nodes.has_node("TriggerSoftware"):
@@ -110,21 +122,20 @@ class FrameStream:
 
     def _lose(self, counter: str, cause: str, frames: int = 1) -> None:
         self.counters[counter] += frames
-        self._pending.extend([Frame(None, self._empty_at, cause=cause)] * frames)
+        self._pending.extend([Frame(None, self._queue.empty_at, cause=cause)] * frames)
 
     def _fetch(self) -> None:
         buffer = self._camera.try_fetch(timeout=_FETCH_S, is_raw=True)
-        now = time.monotonic()
-        drained = _info(self._camera.data_streams[0], "num_awaiting_delivery", 0) == 0
+        now, cpu_s = time.monotonic(), time.thread_time()
+        drained = _info(self._camera.data_streams[0], "num_awaiting_delivery", int(buffer is not None)) == 0
         if buffer is not None:
             try:
-                self._take(buffer)
+                self._take(buffer, now)
             finally:
                 buffer.parent.queue_buffer(buffer)
-        if drained:  # so a frame that waits in the driver while this process is held up keeps its true age
-            self._empty_at = now
+        self._queue.look(now, cpu_s, drained)
 
-    def _take(self, buffer: Any) -> None:
+    def _take(self, buffer: Any, fetched_at: float) -> None:
         self.counters["frames"] += 1
         if (frame_id := _info(buffer, "frame_id", None)) is not None:
             missing = self._ids.missing_before(frame_id)
@@ -137,10 +148,25 @@ class FrameStream:
         rows -= rows % 2 if self.format.bayer else 0  # the next frame starts the mosaic afresh
         self.counters["short_frames"] += rows < self.height
         if not rows:
-            self._pending.append(Frame(None, self._empty_at, cause="a frame came with no rows"))
+            self._pending.append(Frame(None, self._queue.empty_at, cause="a frame came with no rows"))
             return
-        pixels = self.copy_out(self.format.unpack(raw, rows, padding))
-        self._pending.append(Frame(pixels, self._empty_at, self._sensor(buffer)))
+        # A camera stamps a frame's first row, so only frames of one length come at one offset from their stamps.
+        stamp_s = self._stamp_s(buffer) if rows == self.height else None
+        at, on_time = self._times.arrival(self._queue.empty_at, fetched_at, stamp_s)
+        values = self.format.unpack(raw, rows, padding)
+        if self._repeats.found_in(self.format.lines(raw, rows, padding), values):
+            self.counters["repeated_frames"] += 1
+            self.repeated_in_a_row += 1
+            self._pending.append(Frame(None, at, cause="the camera sent rows that it had sent before"))
+            return
+        self.repeated_in_a_row = 0
+        self._pending.append(Frame(self.copy_out(values), at, self._sensor(buffer), on_time=on_time))
+
+    def _stamp_s(self, buffer: Any) -> float | None:
+        if nanoseconds := _info(buffer, "timestamp_ns", 0):
+            return nanoseconds / 1e9
+        ticks = _info(buffer, "timestamp", 0)
+        return ticks / self._tick_hz if ticks and self._tick_hz else None
 
     def _sensor(self, buffer: Any) -> bool | None:
         if not (self.has_sensor and (_info(buffer, "num_chunks", 0) or _info(buffer, "is_containing_chunk_data", 0))):

@@ -50,9 +50,13 @@ class RowFormat:
         pixels, size = _GROUPS[self.packing]
         return self.width // pixels * size * (4 if self.name == "RGBa8" else 3 if self.name in _COLOUR else 1)
 
+    def lines(self, raw: memoryview, rows: int, padding: int) -> np.ndarray:
+        """A view of the buffer's bytes, a row to a line."""
+        return np.frombuffer(raw, np.uint8, rows * (self.row_bytes + padding)).reshape(rows, -1)[:, : self.row_bytes]
+
     def unpack(self, raw: memoryview, rows: int, padding: int) -> np.ndarray:
         """uint8, or uint16 over the full 16 bits; in RGB order. It may be a view of the buffer."""
-        lines = np.frombuffer(raw, np.uint8, rows * (self.row_bytes + padding)).reshape(rows, -1)[:, : self.row_bytes]
+        lines = self.lines(raw, rows, padding)
         if self.name in _COLOUR:
             return lines.reshape(rows, self.width, -1)[:, :, _COLOUR[self.name]]
         if self.packing == "8":

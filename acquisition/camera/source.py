@@ -1,5 +1,7 @@
 """A camera as a source: its frames, corrected, with the signal that its trigger gives."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from acquisition.calibration.store import Calibration, load_calibration
@@ -7,8 +9,8 @@ from acquisition.camera import finish
 from acquisition.camera.frames import SENSOR_NODE, FrameStream
 from acquisition.camera.pixels import eight_bits
 from acquisition.camera.triggers import TRIGGERS
+from acquisition.decoding.values import MAX_PIXELS
 from acquisition.health import Health, Trouble
-from acquisition.images import MAX_PIXELS
 from acquisition.rows import Rows, Source, Unlit
 from config.errors import InputError
 from config.line import GenicamSource
@@ -16,6 +18,7 @@ from config.rig import Rig
 
 _BLACK = 12  # grey levels: a scan with nothing brighter had no light
 _BLACK_SCANS = 3  # in a row are a failed lamp
+_REPEATED_FRAMES = 3  # in a row are a frozen camera
 
 
 class CameraSource(Source):
@@ -66,10 +69,13 @@ class CameraSource(Source):
 
     def read(self) -> Rows | None:
         frame = self.frames.read()
-        rows = self._trigger.rows(frame) if frame else self._trigger.idle()
+        rows = replace(self._trigger.rows(frame), on_time=frame.on_time) if frame else self._trigger.idle()
         if rows and "lamp_failed" in self._lamp_troubles():
             rows.pixels[:] = 0  # so that `finish` knows which scans it reached
         return rows
+
+    def read_up_to(self) -> float:
+        return self.frames.read_up_to()
 
     def trigger(self) -> None:
         self.frames.trigger()
@@ -96,6 +102,8 @@ class CameraSource(Source):
         troubles = self._lamp_troubles()
         if self._black_scans >= _BLACK_SCANS and not self._settings.white_strip:
             troubles["lamp_failed"] = f"the last {_BLACK_SCANS} scans were black"
+        if self.frames.repeated_in_a_row >= _REPEATED_FRAMES:
+            troubles["camera_frozen"] = "the camera keeps sending rows that it has sent before"
         if self._trigger.trouble:
             troubles["sensor_stuck"] = self._trigger.trouble
         return Health(troubles, dict(self.frames.counters))

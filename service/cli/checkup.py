@@ -15,13 +15,15 @@ from acquisition.images import list_images, read_image
 from acquisition.rows import SourceDown
 from acquisition.simulator.line import SimulatedLine
 from acquisition.sources import open_source
+from acquisition.store import ImageStore
 from config.errors import InputError
 from config.line import GenicamSource, Line, ReplaySource, SimulatorSource
 from config.recipe import HEADER_FILE, RecipeFiles
 from service.cli.jobs import in_jobs
-from service.cli.progress import working
+from service.cli.progress import track, working
 from service.inspection.inspect import inspect
 from service.inspection.lesson_files import lesson_scans
+from service.inspection.proof.prover import Prover
 from service.inspection.recipe import Recipe, load_recipe
 from service.plc.listening import listening_socket
 from service.records.database import opened
@@ -32,6 +34,7 @@ Finding = tuple[Literal["ok", "warn", "FAIL"], str]
 _SAMPLES, _MEASURE_S = 3, 1.5
 _FOR_INSPECTION = 0.8  # of the processor; the rest is for acquisition, the hub and the records
 _LEAST_FREE_GB = 1
+_MOST_PROVED = 40  # scans
 
 
 class Checkup:
@@ -50,13 +53,36 @@ class Checkup:
         for subject, look in ("ports", self._ports), ("disk", self._disk), ("source", self._source):
             yield from _tried(subject, look)
         for number in self._recipes:
+            yield from _tried("proof", partial(self._proof, number))
+        for number in self._recipes:
             yield from _tried("speed", partial(self._speed, number))
         yield from _tried("ejector", self._ejector)
+        window_ms = line.plc.number_window_ms
+        if window_ms and window_ms[1] - window_ms[0] >= line.deadline_ms:
+            words = "number_window_ms is wider than deadline_ms, so a pass may leave before its number is sure"
+            yield "warn", "tracking", f"{words}; narrow the window"
 
     def _recipe(self, number: int) -> Iterator[Finding]:
         with working("Loading the recipe (the first time, this compiles)"):
             self._recipes[number] = recipe = load_recipe(RecipeFiles.read(self._line.recipes[number]))
         yield "ok", f"{recipe.header.name}, version {recipe.version}: {', '.join(recipe.checks)}"
+
+    def _proof(self, number: int) -> Iterator[Finding]:
+        """A recipe that fails it goes on running, so that is no failure of the line."""
+        recipe, paths = self._recipes[number], lesson_scans(self._line.recipes[number])
+        if not paths:
+            blind = f", and says that it cannot see {', '.join(recipe.header.blind)}" if recipe.header.blind else ""
+            yield "warn", f"recipe {number} has no scans of its teaching to be proved on{blind}; teach it again"
+            return
+        proof = Prover.of(recipe, ImageStore(paths[:: -(-len(paths) // _MOST_PROVED)]).readers()).prove(track)
+        if proof.missed:
+            yield "warn", f"recipe {number} lets bad parts pass: {proof.shortfall(proof.missed)}. {proof.causes()}"
+        elif recipe.header.blind:
+            yield "warn", f"recipe {number} says that it cannot see {', '.join(recipe.header.blind)}; teach it again"
+        else:
+            yield "ok", f"recipe {number} catches each plain fault: {', '.join(proof.trials)}"
+        if not recipe.focus and "crack" in proof.trials:
+            yield "warn", f"recipe {number} has no [focus], so a lens that moves goes unnoticed; teach it again"
 
     def _ports(self) -> Iterator[Finding]:
         with contextlib.ExitStack() as held:  # all at once, so that two keys cannot name one port

@@ -31,9 +31,9 @@ _REFERENCE_ROWS = 1024
 
 
 @contextlib.contextmanager
-def camera_of(config: Path) -> Iterator[GenicamSource]:
+def camera_of(config: Path, needs_calibration: bool = False) -> Iterator[GenicamSource]:
     """The file may name no recipe yet. For these commands, a camera that is away is a mistake."""
-    source = read_line(config, needs_recipes=False).source
+    source = read_line(config, needs_recipes=False, needs_calibration=needs_calibration).source
     if not isinstance(source, GenicamSource):
         raise InputError(f'{config}: source.kind: must be "genicam" for this command')
     try:
@@ -114,7 +114,7 @@ def calibrate(config: Path, square_mm: float | None) -> None:
 
 
 def grab(config: Path, parts: int, out: Path) -> None:
-    with camera_of(config) as settings, contextlib.closing(CameraSource(settings)) as source:
+    with camera_of(config, needs_calibration=True) as settings, contextlib.closing(CameraSource(settings)) as source:
         rig = source.rig
         if read_rig(out) not in (None, rig):
             raise InputError(f"{out}: holds scans from before the rig was changed; choose another --out")

@@ -3,6 +3,7 @@
 import typer
 
 from service.cli.options import ConfigArgument
+from service.cli.words import say
 
 
 def doctor(config: ConfigArgument) -> None:
@@ -15,6 +16,6 @@ def doctor(config: ConfigArgument) -> None:
 
     failed = False
     for level, subject, words in Checkup(read_line(config)).findings():
-        print(f"{level:4}  {subject:9} {words}", flush=True)
+        say(f"{level:4}  {subject:9} {words}")
         failed |= level == "FAIL"
     raise typer.Exit(failed)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from config.errors import InputError
+from config.text import plain
 from service.cli.options import JobsOption, RecipeOption
 
 
@@ -36,7 +37,7 @@ def evaluate(
     else:
         print(f"{figures['good']} good and {figures['bad']} bad parts; {figures['not_inspected']} not inspected")
         rows = {name: figures[name] for name in ("specificity", "sensitivity", "accuracy")}
-        rows |= {f"recall of {kind}": share for kind, share in figures["recall"].items()}
+        rows |= {f"recall of {plain(kind)}": share for kind, share in figures["recall"].items()}
         width = max(map(len, rows))
         for name, share in rows.items():
             print(f"{name:{width}}  {'-' if share is None else format(share, '.1%'):>6}")

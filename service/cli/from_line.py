@@ -16,13 +16,14 @@ from acquisition.store import ImageStore
 from config.errors import InputError
 from config.line import Line, read_line
 from config.line_edits import add_recipe
-from config.recipe import REPORT_FILE, Product, RecipeFiles, write_durably
+from config.recipe import Product, RecipeFiles
 from config.rig import Rig
+from config.writing import write_durably
 from service.cli.progress import track
 from service.cli.recipe import put_in_force
 from service.cli.stored import record_change
-from service.cli.teaching import describe, teach_from_files
-from service.cli.words import answer
+from service.cli.teaching import describe, is_refused, refusal, report_of, teach_from_files
+from service.cli.words import answer, say
 from service.inspection.shade.faces import ENOUGH_EXAMPLES
 from service.inspection.teach import Choices, Taught, teach
 from service.records import queries
@@ -36,6 +37,7 @@ from service.web.teaching_report import DRAFT_REPORT_FILE
 _LEASE_S, _RENEW_S, _POLL_S = 5, 1, 0.1
 _MORE, _MOST_MORE = 10, 120  # parts in each further round, and in all
 _QUESTION = "If every part in it is good, type yes. Or type the numbers of those to leave out, or no:"
+_QUESTION_IF_REFUSED = "If some parts in it are bad, type their numbers to leave them out. Or type no:"
 
 
 def line_to_teach(config: Path, product: Product | None) -> tuple[Line, Product, Rig]:
@@ -48,7 +50,9 @@ def line_to_teach(config: Path, product: Product | None) -> tuple[Line, Product,
     return line, product or usual.product, rig
 
 
-def teach_from_line(config: Path, line: Line, choices: Choices, parts: int, number: int, out: Path, yes: bool) -> bool:
+def teach_from_line(
+    config: Path, line: Line, choices: Choices, parts: int, number: int, out: Path, yes: bool, allow_blind: bool
+) -> bool:
     """Whether the recipe was confirmed."""
     state_dir, report = line.state_dir, line.state_dir / DRAFT_REPORT_FILE
     for folder in config.resolve().parent, next(folder for folder in out.absolute().parents if folder.exists()):
@@ -62,31 +66,34 @@ def teach_from_line(config: Path, line: Line, choices: Choices, parts: int, numb
         while True:
             taught = teach_from_files(paths, [f"id {path.stem}" for path in paths], choices, out)
             describe(taught)
-            print(f"{taught.headline()}. The report, with a picture of each, is {_shown(taught, report)}")
+            refused = is_refused(taught, allow_blind)
+            headline = "The recipe fails its proof" if refused else taught.headline()
+            say(f"{headline}. The report, with a picture of each part, is {_shown(taught, report)}")
             if line.web:
                 print("The dashboard links to it.")
-            while not re.fullmatch(r"y|yes|n|no|[0-9, ]*", reply := "yes" if yes else answer(_QUESTION)):
+            question = _QUESTION_IF_REFUSED if refused else _QUESTION
+            while not re.fullmatch(r"y|yes|n|no|[0-9, ]*", reply := "yes" if yes else answer(question)):
                 pass
             if not (unwanted := re.findall("[0-9]+", reply)):
                 break
             names = [name for place, name in enumerate(taught.lesson.names, 1) if str(place) not in unwanted]
             paths = [path for path in paths if f"id {path.stem}" in names]
+        if refused:
+            raise refusal(taught, out)
         if not reply.startswith("y"):
             print("Nothing was changed.")
             return False
-        taught.files.write(out)
+        taught.files.write(out, like=next((each for each in line.recipes.values() if each.is_dir()), None))
         add_recipe(config, number, out)
         record_change(state_dir, number, taught.files.version, f"taught from parts {paths[0].stem} to {paths[-1].stem}")
-        print(f"The recipe is {out}, and has the number {number} in {config}.")
+        say(f"The recipe is {out}, and has the number {number} in {config}.")
         put_in_force(state_dir, number, "reload")
     return True
 
 
 def _shown(taught: Taught, report: Path) -> Path:
-    content = taught.files.extras[REPORT_FILE]
-    assert isinstance(content, bytes)
     try:
-        write_durably(report, content)
+        write_durably(report, report_of(taught), like=report.parent)
     except OSError as error:
         raise InputError(f"{report}: cannot be written: {error.strerror}") from None
     return report

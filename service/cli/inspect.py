@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from service.cli.options import JobsOption, RecipeOption
+from service.cli.words import say
 
 
 def inspect(
@@ -36,7 +37,7 @@ def inspect(
                     f"{key.replace('_', ' ')} {fields[key]}" for key in ("shade_class", "calibre_class") if fields[key]
                 ]
                 why = ", ".join([f"second grade: {why}"] * (judgement.grade == 2) + sorting)
-            print(f"{fields['verdict']:6} {score:>6}  {path}  {why}".rstrip(), flush=True)
+            say(f"{fields['verdict']:6} {score:>6}  {path}  {why}".rstrip())
         passed += judgement.passed
         code = max(code, 2 if unusable(judgement) else 0 if judgement.passed else 1)
     if not as_json and len(paths) > 1:

@@ -34,7 +34,7 @@ def _work(function: Callable[[Any], Any], items: Sequence[Any], pipe: Connection
     try:
         for item in items:
             pipe.send(function(item))
-    except InputError as error:
+    except (InputError, MemoryError) as error:
         pipe.send(error)
 
 
@@ -43,6 +43,6 @@ def _next_result(pipe: Connection) -> Any:
         result = pipe.recv()
     except EOFError:
         raise InputError("one of the jobs was killed, perhaps for lack of memory; try fewer") from None
-    if isinstance(result, InputError):
+    if isinstance(result, InputError | MemoryError):
         raise result
     return result

@@ -9,6 +9,7 @@ from config.errors import InputError
 from config.recipe import RecipeFiles
 from service.cli.jobs import in_jobs
 from service.cli.progress import track, working
+from service.cli.words import say
 from service.inspection.inspect import inspect
 from service.inspection.overlay import draw_overlay
 from service.inspection.recipe import load_recipe
@@ -35,7 +36,7 @@ def judge_files(
 
     for judgement, path in track(zip(in_jobs(judge, paths, jobs), paths, strict=True), "Inspecting", len(paths)):
         if unusable(judgement):
-            print(f"tilegate: {path}: {judgement.detail}", file=sys.stderr)
+            say(f"tilegate: {path}: {judgement.detail}", sys.stderr)
         yield judgement
 
 

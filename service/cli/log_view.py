@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.text import Text
 
-from service.cli.words import plain
+from config.text import plain
 from service.plc.state import Alarm
 from service.verdict import Reason
 
@@ -60,7 +60,8 @@ class LogView:
         if name in ("started", "stopped"):
             self._state, self._standing = "starting" if name == "started" else "stopped", {}
         elif name == "recipe_loaded":
-            self._recipe = f"recipe {event['recipe']} ({event['name']})"
+            blind = f", which cannot see: {', '.join(event['blind'])}" if event.get("blind") else ""
+            self._recipe = f"recipe {event['recipe']} ({event['name']}){blind}"
         elif name == "state":
             self._state = event["state"]
             self._standing.pop("state", None)

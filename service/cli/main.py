@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -22,7 +23,11 @@ from service.cli import (
     train,
     watch,
 )
+from service.cli.words import say
 from service.runtime.threads import ONE_THREAD
+
+# As OpenCV, the C library and the dynamic loader say it.
+_OUT_OF_MEMORY = "insufficient memory", "bad_alloc", "cannot allocate memory", "failed to map segment"
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in demo.demo, train.train, inspect.inspect, evaluate.evaluate, simulate.simulate:
@@ -54,7 +59,13 @@ def main() -> None:
     try:
         app()
     except InputError as error:
-        print(f"tilegate: {error}", file=sys.stderr)
+        say(f"tilegate: {error}", sys.stderr)
+        sys.exit(2)
+    except Exception as error:  # Python would exit with 1, which here means a reject
+        if isinstance(error, MemoryError) or any(words in str(error).lower() for words in _OUT_OF_MEMORY):
+            say("tilegate: there is not enough memory; free some, or use smaller scans or fewer --jobs", sys.stderr)
+        else:
+            traceback.print_exc()
         sys.exit(2)
 
 

@@ -10,6 +10,7 @@ import typer
 
 from config.errors import InputError
 from service.cli.options import ConfigArgument, JobsOption, LotOption, SinceOption, UntilOption
+from service.cli.words import say
 
 app = typer.Typer(no_args_is_help=True, help="What a line saw and decided.", rich_markup_mode=None)
 
@@ -84,7 +85,7 @@ def report(
         page = shift_report(state_dir, database, choice, config.stem)
     with _written(out := out or Path(f"report-{now:%Y%m%d-%H%M%S}.html"), "utf-8") as stream:
         stream.write(page.decode())
-    print(f"The report is {out}")
+    say(f"The report is {out}")
 
 
 @app.command()
@@ -118,6 +119,29 @@ def rejudge(
     if not stored:
         raise InputError("no recorded part with a stored scan matches; only rejects and a sample of passes have one")
     raise typer.Exit(rejudging.compare(state_dir, stored, recipe, jobs, as_json))
+
+
+@app.command()
+def backup(config: ConfigArgument, out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")]) -> None:
+    """Copy the records, their images and the rest of state_dir. The daemon may be running."""
+    from service.cli.stored import records_of
+    from service.runtime.backup import back_up
+
+    with records_of(config) as (state_dir, _):
+        back_up(state_dir, out)
+    say(f"The backup is {out}. Put it back only with: tilegate records restore")
+
+
+@app.command()
+def restore(config: ConfigArgument, folder: Annotated[Path, typer.Argument(metavar="BACKUP")]) -> None:
+    """Put a backup back, so that no part id is used twice. Stop the daemon first. Nothing is deleted."""
+    from config.line import read_state_dir
+    from service.runtime.backup import restore
+
+    next_id, aside = restore(read_state_dir(config), folder)
+    say(f"The backup is restored, and part ids go on from {next_id}.")
+    if aside:
+        say(f"What state_dir held is now in {aside}")
 
 
 @app.command()

@@ -4,24 +4,26 @@ import os
 import re
 import sqlite3
 import tempfile
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 
-from acquisition.images import read_image
+from acquisition.store import ImageStore
 from config.errors import InputError
 from config.line import Line, read_line
 from config.recipe import RecipeFiles
 from service.cli import rejudging
+from service.cli.progress import track
 from service.cli.recipe import put_in_force
 from service.cli.stored import record_change, records_of
-from service.cli.teaching import describe, teach_from_files
-from service.cli.words import answer
+from service.cli.words import answer, say
 from service.inspection.check import Classes
-from service.inspection.edits import eased, with_edits
-from service.inspection.inspect import inspect
-from service.inspection.lesson_files import KeptLesson, read_lesson
+from service.inspection.edits import editing, with_check_of, with_edits
+from service.inspection.lesson_files import KeptLesson, lesson_extras, lesson_scans, read_lesson
+from service.inspection.loosening import limit_changes, loosened
+from service.inspection.proof.prover import Prover
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import LEAST_PARTS
+from service.inspection.teach import LEAST_PARTS, teach
 from service.records import queries
 from service.records.queries import Choice, Part
 from service.records.shelves import scan_path
@@ -30,7 +32,7 @@ from service.runtime.control import is_running
 from service.runtime.products import first_number
 from service.verdict import Reason
 
-_MOST_ACCEPTED, _MOST_TRIED = 100, 300  # parts
+_MOST_ACCEPTED, _MOST_TRIED, _MOST_PROVED = 100, 300, 20  # parts
 _NICE = 15  # the line goes on inspecting meanwhile
 
 
@@ -49,16 +51,58 @@ def accept(config: Path, ids: list[str], shade_class: str | None, yes: bool) -> 
         raise InputError(f"these parts were judged by {name}, and recipe {number} is now {old.header().name}")
 
     os.nice(_NICE)
-    scans, new = {f"part {part}": scan_path(state_dir, part) for part in parts}, old
-    if lesson := read_lesson(old.folder):
-        new = _taught_again(old, lesson, scans, shade_class)
-    elif shade_class:
-        raise InputError(f"{old.folder}: has no scans of its teaching to add a class to; train it again")
+    load_recipe(old)
+    scans, lesson = {f"part {part}": scan_path(state_dir, part) for part in parts}, read_lesson(old.folder)
     if not shade_class:
-        new, lowered = eased(new, ((name, read_image(path)) for name, path in scans.items()))
-        print(*lowered, sep="\n", end="\n" * bool(lowered))
+        as_taught = tomllib.loads(lesson.header)["checks"] if lesson else {}
+        new = loosened(old, as_taught, dict(zip(scans, ImageStore(list(scans.values())).readers(), strict=True)))
+    elif lesson and "shade" in old.header().checks:
+        new = _with_shade_class(old, lesson, scans, shade_class)
+    else:
+        raise InputError(
+            f"{old.folder}: has no shade check, or no scans of its teaching, to add a class to; train again"
+        )
+    if new.version != old.version:
+        for change in limit_changes(old, new):
+            say(change)
+        new = _proved(old, new, lesson_scans(old.folder) or _stored_scans(config, number), scans)
     what = f"accepted {' '.join(ids)}" + f" as shade class {shade_class}" * bool(shade_class)
     return _offer(config, line, number, old, new, what, yes)
+
+
+def _stored_scans(config: Path, number: int) -> list[Path]:
+    """Of recent passes, for a recipe that has none of its own."""
+    with records_of(config) as (state_dir, database):
+        passes = rejudging.with_scans(state_dir, database, Choice(reason=0, recipe=number), newest=_MOST_PROVED)
+    return [scan_path(state_dir, part["id"]) for part in passes]
+
+
+def _proved(old: RecipeFiles, new: RecipeFiles, good: list[Path], accepted: dict[str, Path]) -> RecipeFiles:
+    """With what the proof found in its header. It may miss only what the old version missed."""
+    scans = ImageStore(good if len(good) >= LEAST_PARTS else [*good, *accepted.values()]).readers()
+    recipe = load_recipe(new)
+    proof = (prover := Prover.of(recipe, scans)).prove(track)
+    for each in proof.summary():
+        say(each)
+    worse = [fault for fault in proof.missed if fault not in recipe.header.blind]
+    if worse:
+        before = Prover.of(load_recipe(old), scans).prove(track).trials
+        worse = [fault for fault in worse if not (before[fault].tried and before[fault].failed)]
+    if worse:
+        cure = "allow such parts under [grades], or sort them by hand"
+        raise InputError(
+            f"with these parts accepted, the recipe would fail its proof: {proof.shortfall(worse)}; {cure}"
+        )
+    with editing(new) as edit:
+        if blind := list(dict.fromkeys([*recipe.header.blind, *proof.missed])):
+            edit.document["blind"] = blind
+        marks = [name for name, check in recipe.checks.items() if check.finds_marks]
+        if recipe.focus and any(recipe.header.checks[name] != old.header().checks[name] for name in marks):
+            limit_px = max(prover.most_blur_px(proof), recipe.focus.alarm_px)
+            if limit_px < recipe.focus.limit_px:
+                say(f"focus.limit_px goes from {recipe.focus.limit_px:g} to {limit_px:g}")
+                edit.document["focus"]["limit_px"] = limit_px
+    return edit.files
 
 
 def _rejects(state_dir: Path, database: sqlite3.Connection, text: str, for_shade: bool) -> list[Part]:
@@ -92,29 +136,30 @@ def _recipe(line: Line, number: int) -> RecipeFiles:
     return RecipeFiles.read(line.recipes[number])
 
 
-def _taught_again(old: RecipeFiles, lesson: KeptLesson, scans: dict[str, Path], shade_class: str | None) -> RecipeFiles:
+def _with_shade_class(old: RecipeFiles, lesson: KeptLesson, scans: dict[str, Path], shade_class: str) -> RecipeFiles:
+    """Shade alone is taught again. The other checks keep their models and their limits."""
     scans = {name: path for name, path in scans.items() if name not in lesson.names}
     if not scans:
         raise InputError("these parts are already in this recipe")
-    classes = lesson.choices.classes
-    if shade_class:
-        text, _, name = shade_class.partition(":")
-        number, classes = int(text), classes or Classes({1: "standard"}, [1] * len(lesson.names))
-        if number not in classes.names and len(scans) < LEAST_PARTS:
-            raise InputError(f"a new shade class needs at least {LEAST_PARTS} parts, and these are {len(scans)}")
-        names = classes.names | {number: name or classes.names.get(number, f"class {number}")}
-        classes = Classes(names, [*classes.of_part, *[number] * len(scans)])
-    elif classes:  # each joins the class that it is nearest to
-        recipe = load_recipe(old)
-        shades = (inspect(read_image(path), recipe).checks.get("shade") for path in scans.values())
-        nearest = [(shade and shade.sorted_as) or min(classes.names) for shade in shades]
-        classes = Classes(classes.names, [*classes.of_part, *nearest])
-    paths = [*(old.folder / scan for scan in lesson.scans), *scans.values()]
-    taught = teach_from_files(paths, [*lesson.names, *scans], replace(lesson.choices, classes=classes), old.folder)
-    if not shade_class:  # what teaching leaves out or still rejects is eased in afterwards
-        taught.lesson.notes[:] = [note for note in taught.notes if note.partition(":")[0] not in scans]
-    describe(taught)
-    return with_edits(taught.files, lesson.header, old.toml)
+    text, _, name = shade_class.partition(":")
+    number, classes = int(text), lesson.choices.classes or Classes({1: "standard"}, [1] * len(lesson.names))
+    if number not in classes.names and len(scans) < LEAST_PARTS:
+        raise InputError(f"a new shade class needs at least {LEAST_PARTS} parts, and these are {len(scans)}")
+    class_names = classes.names | {number: name or classes.names.get(number, f"class {number}")}
+    choices = replace(lesson.choices, classes=Classes(class_names, [*classes.of_part, *[number] * len(scans)]))
+    paths, names = [*(old.folder / scan for scan in lesson.scans), *scans.values()], [*lesson.names, *scans]
+
+    as_taught = replace(old, toml=lesson.header.encode())
+    header = as_taught.header()
+    share = choices.false_reject / len(header.checks)
+    shade_alone = replace(choices, checks=["shade"], layout=header.layout, false_reject=share)
+    taught = teach(names, ImageStore(paths).image, shade_alone, old.folder, track)
+    for each in [*taught.lesson.findings["shade"].summary(taught.lesson.names), *(f"Note: {n}." for n in taught.notes)]:
+        say(each)
+    as_taught = with_check_of(as_taught, taught.files, "shade")
+    return with_edits(
+        replace(as_taught, extras=lesson_extras(as_taught, choices, names, paths)), lesson.header, old.toml
+    )
 
 
 def revert(config: Path, number: int | None, version: str | None, yes: bool) -> bool:

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from config.text import plain
 from service.cli.options import ConfigArgument
-from service.cli.words import plain, span
+from service.cli.words import span
 
 
 def status(
@@ -23,7 +24,7 @@ def status(
     try:
         found = ask(read_state_dir(config), ANSWER_S)
     except NoDaemon as cause:
-        print(json.dumps({"ok": False, "state": "down", "cause": str(cause)}) if as_json else f"DOWN: {cause}")
+        print(json.dumps({"ok": False, "state": "down", "cause": str(cause)}) if as_json else plain(f"DOWN: {cause}"))
         raise typer.Exit(3) from None
     ok = found["state"] == "ready" and not found["alarms"] and not found["teaching"]
     lines = (plain(f"{subject:8}{words}") for subject, words in _lines(found, ok))
@@ -41,7 +42,8 @@ def _lines(found: dict[str, Any], ok: bool) -> Iterator[tuple[str, str]]:
     yield "alarms", "; ".join(f"{name.replace('_', ' ')} ({each['cause']})" for name, each in alarms.items()) or "none"
     if actions := [found["action"]] * (found["state"] != "ready") + [each["action"] for each in alarms.values()]:
         yield "do", " ".join(actions)
-    yield "recipe", "{recipe}, {recipe_name}, version {recipe_version}".format(**found)
+    blind = f"; it cannot see: {', '.join(found['blind'])}" if found["blind"] else ""
+    yield "recipe", "{recipe}, {recipe_name}, version {recipe_version}".format(**found) + blind
     yield "lot", found["lot"] or "none"
     last = "none yet" if (ago := found["last_part_s_ago"]) is None else f"the last {span(ago)} ago"
     yield "parts", f"{found['parts_per_minute']:.0f} a minute, {last}"

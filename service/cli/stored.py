@@ -9,6 +9,7 @@ from pathlib import Path
 
 from config.errors import InputError
 from config.line import read_state_dir
+from service.cli.words import say
 from service.records.database import opened
 from service.records.entries import change_entry, store
 from service.records.queries import Choice, read_time
@@ -32,7 +33,7 @@ def records_of(config: Path) -> Iterator[tuple[Path, sqlite3.Connection]]:
         try:
             drain_leftovers(state_dir)
         except (InputError, OSError) as error:
-            print(f"tilegate: the newest records still wait in the journal: {error}", file=sys.stderr)
+            say(f"tilegate: the newest records still wait in the journal: {error}", sys.stderr)
     with opened(state_dir) as database:
         yield state_dir, database
 

@@ -9,14 +9,17 @@ import typer
 
 from config.errors import InputError
 from service.cli.options import YesOption
+from service.cli.words import say
 
 
 def train(
     product: Annotated[Literal["tile", "slate"] | None, typer.Option(help="What the parts are.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="RECIPE", help="The folder to write.")] = None,
     good: Annotated[list[Path] | None, typer.Argument(metavar="GOOD...", help="Good scans: files or folders.")] = None,
-    checks: Annotated[str | None, typer.Option(metavar="LIST", help="Of geometry,shade,texture,surface.")] = None,
-    mm_per_px: Annotated[str | None, typer.Option(metavar="ACROSS,ALONG", help="Without it, sizes are pixels.")] = None,
+    checks: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Of geometry,shade,texture,surface.")] = None,
+    mm_per_px: Annotated[
+        list[str] | None, typer.Option(metavar="ACROSS,ALONG", help="Without it, sizes are pixels.")
+    ] = None,
     method: Annotated[Literal["learned", "paper"], typer.Option(help="Our rules, or the papers' own.")] = "learned",
     window: Annotated[int, typer.Option(metavar="3|5|7|9", help="The side of the shade check's window.")] = 3,
     false_reject: Annotated[float, typer.Option(metavar="SHARE", help="Of good parts, that may be rejected.")] = 0.01,
@@ -28,6 +31,7 @@ def train(
     ] = None,
     eigen_pictures: Annotated[bool, typer.Option("--eigen-pictures", help="Add them to the report.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the recipe in --out.")] = False,
+    allow_blind: Annotated[bool, typer.Option("--allow-blind", help="Write a recipe that fails its proof.")] = False,
     from_line: Annotated[Path | None, typer.Option(metavar="CONFIG", help="Take a running line's next parts.")] = None,
     parts: Annotated[int, typer.Option(min=5, max=1000, metavar="N", help="With --from-line: at least so many.")] = 20,
     number: Annotated[
@@ -42,8 +46,10 @@ def train(
         raise InputError(
             f"--false-reject: must be a share from 0.000001 to below 0.5, such as 0.01, not {false_reject}"
         )
-    scale = _scale(mm_per_px) if mm_per_px is not None else None
-    chosen = None if checks is None else [name.strip().lower() for name in checks.split(",")]
+    if mm_per_px and len(mm_per_px) > 1:
+        raise InputError(f"--mm-per-px: is given twice; give across and along together, as in {','.join(mm_per_px)}")
+    scale = _scale(mm_per_px[0]) if mm_per_px else None
+    chosen = [name.strip().lower() for name in ",".join(checks).split(",")] if checks else None
     if from_line and (good or shade_class):
         raise InputError("--from-line: takes its parts from the line, so give no GOOD and no --shade-class")
     if not from_line and not (product and out):
@@ -52,7 +58,7 @@ def train(
     from config.recipe import REPORT_FILE, Product
     from config.rig import Rig
     from service.cli.good_parts import gather, rig_of
-    from service.cli.teaching import describe, teach_from_files
+    from service.cli.teaching import describe, is_refused, refusal, teach_from_files
     from service.inspection.teach import Choices
 
     def choices_for(product: Product, rig: Rig) -> Choices:
@@ -69,19 +75,21 @@ def train(
                 f"--number: {number} is {line.recipes[number]}; choose another, or replace it with --force"
             )
         _check_free(out := out or line.recipes.get(number) or from_line.parent / f"recipes/product-{number}", force)
-        raise typer.Exit(not teach_from_line(from_line, line, choices_for(usual_product, rig), parts, number, out, yes))
+        choices = choices_for(usual_product, rig)
+        raise typer.Exit(not teach_from_line(from_line, line, choices, parts, number, out, yes, allow_blind))
 
     assert product and out
     _check_free(out, force)
     paths, names, classes = gather(good or [], shade_class or [])
     choices = replace(choices_for(product, rig_of(paths)), classes=classes)
     taught = teach_from_files(paths, names, choices, out, eigen_pictures)
+    describe(taught)
+    if is_refused(taught, allow_blind):
+        raise refusal(taught, out)
     _check_free(out, force)
     taught.files.write(out)
-
-    describe(taught)
-    print(f"{taught.headline()}: {out}, version {taught.files.version}")
-    print(f"The report is {out / REPORT_FILE}")
+    say(f"{taught.headline()}: {out}, version {taught.files.version}")
+    say(f"The report is {out / REPORT_FILE}")
 
 
 def _scale(text: str) -> tuple[float, float]:

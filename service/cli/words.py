@@ -1,11 +1,14 @@
 """For a terminal."""
 
 import sys
+from typing import TextIO
+
+from config.text import plain
 
 
-def plain(text: object) -> str:
-    """On one line, with no control character that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in str(text))
+def say(text: object, stream: TextIO | None = None) -> None:
+    """One line, which may hold a user's text."""
+    print(plain(text), file=stream, flush=True)
 
 
 def span(seconds: float) -> str:

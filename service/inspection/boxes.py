@@ -23,7 +23,7 @@ def defects_in(
 
     `picture` is a plane that starts where the part's pixels do, in which a defect stands out.
     """
-    if scores.max() <= 1:
+    if not scores.max() > 1:  # a NaN goes out as the score
         return [], float(scores.max())
     near = scores > _SAME_DEFECT
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from config.files import Table
-from config.recipe import Header, Product
+from config.recipe import Header, PlainFault, Product
 from service.inspection.limits import learn_limit, tidy
 from service.inspection.part.part import Part
 from service.verdict import CheckResult
@@ -17,6 +17,8 @@ from service.verdict import CheckResult
 Arrays = dict[str, np.ndarray]
 ThresholdRule = Literal["range", "sigma"]
 Track = Callable[[Sequence[Any], str], Iterator[Any]]  # walks the items, and may show progress under the title
+
+FOLDS = 4  # a part's fold is its place in the lesson, modulo this
 
 
 class CheckSettings(Table):
@@ -46,6 +48,7 @@ class Lesson:
     notes: list[str] = field(default_factory=list)
     left_out: set[int] = field(default_factory=set)  # of at least one limit
     findings: dict[str, Any] = field(default_factory=dict)  # by check, for the teaching report
+    without_fold: dict[str, list[Arrays]] = field(default_factory=dict)  # by check: what differs if taught without each
 
     def parts(self, title: str) -> Iterator[Part]:
         return map(self.part, self.track(range(len(self.names)), title))
@@ -72,6 +75,8 @@ class Check(ABC):
 
     settings: ClassVar[type[Table]]
     default_for: ClassVar[tuple[Product, ...]]
+    plain_faults: ClassVar[tuple[PlainFault, ...]]  # that its proof tries
+    limits: ClassVar[tuple[str, ...]]  # the keys that `recipe accept` may loosen; the first are spared where it can
     in_papers: ClassVar[bool] = True  # and so on by default with --method paper
     finds_marks: ClassVar[bool] = False  # whose extent it estimates, so that one can hide another
     needs_belt: ClassVar[bool] = False
@@ -80,6 +85,11 @@ class Check(ABC):
     @classmethod
     def settings_type(cls, header: Header) -> type[Table]:
         return cls.settings
+
+    @staticmethod
+    def origin(limit: str, settings: dict[str, Any]) -> float:
+        """The value at which a part scores 0 against this limit."""
+        return 0.0
 
     @staticmethod
     @abstractmethod

@@ -1,21 +1,45 @@
 """Changes to a recipe's header that keep its comments and its order."""
 
-from collections.abc import Iterable, MutableMapping
-from dataclasses import replace
+import contextlib
+from collections.abc import Iterator, MutableMapping
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import tomlkit
 
-from config.errors import InputError
-from config.recipe import RecipeFiles
-from service.inspection.inspect import inspect
-from service.inspection.limits import tidy
-from service.inspection.recipe import load_recipe
+from config.recipe import FORMAT, RecipeFiles, model_digest
+from service.inspection.recipe import arrays_of, pack_model, read_arrays
 
-_MOST_EASING = 3  # times the limit: a part beyond it is no borderline case
-_ROOM = 0.97  # the score that an accepted part is brought to
-_ROUNDS = 4
+
+@dataclass(slots=True)
+class Edit:
+    """`document` is the header to change. Once the block has ended, `files` holds the result."""
+
+    document: Any
+    files: RecipeFiles
+
+    def table(self, outer: str, inner: str) -> Any:
+        """[outer.inner], which is added if it is not there."""
+        if outer not in self.document:
+            self.document[outer] = tomlkit.table(is_super_table=True)
+        return self.document[outer].setdefault(inner, tomlkit.table())
+
+
+@contextlib.contextmanager
+def editing(files: RecipeFiles) -> Iterator[Edit]:
+    yield (edit := Edit(tomlkit.parse(files.toml.decode("utf-8-sig")), files))
+    edit.document["format"] = FORMAT
+    edit.files = replace(files, toml=tomlkit.dumps(edit.document).encode())
+
+
+def with_check_of(files: RecipeFiles, other: RecipeFiles, check: str) -> RecipeFiles:
+    """With one check's table and model taken from another recipe."""
+    header, own = files.header(), read_arrays(files)
+    arrays = {name: arrays_of(name, read_arrays(other) if name == check else own) for name in header.checks}
+    with editing(replace(files, model=pack_model(header, arrays))) as edit:
+        edit.document["model"] = model_digest(edit.files.model)
+        edit.document["checks"][check].update(other.header().checks[check])
+    return edit.files
 
 
 def with_edits(new: RecipeFiles, as_taught: str, edited: bytes) -> RecipeFiles:
@@ -33,26 +57,3 @@ def _carry(before: dict[str, Any], after: dict[str, Any], onto: MutableMapping[s
             _carry(before[key], value, onto[key])
         elif value != before.get(key):
             onto[key] = value
-
-
-def eased(files: RecipeFiles, scans: Iterable[tuple[str, np.ndarray]]) -> tuple[RecipeFiles, list[str]]:
-    """With each sensitivity lowered just enough to pass these named scans, and a sentence on each that was."""
-    document: Any = tomlkit.parse(files.toml.decode("utf-8-sig"))
-    first = {name: float(table.get("sensitivity", 1)) for name, table in document["checks"].items()}
-    now, recipe = dict(first), load_recipe(files)
-    for name, scan in scans:
-        for rounds_left in range(_ROUNDS, -1, -1):
-            if (judgement := inspect(scan, recipe)).passed:
-                break
-            over = {check: result.score for check, result in judgement.checks.items() if result.score > 1}
-            now |= {check: tidy(now[check] * _ROOM / score) for check, score in over.items()}
-            if not (rounds_left and over) or any(first[check] > _MOST_EASING * now[check] / _ROOM for check in over):
-                cure = (
-                    "accept five or more as a --shade-class" if "shade" in over else "allow such marks under [grades]"
-                )
-                raise InputError(f"{name} is too far from the good parts ({judgement.explanation}); {cure}")
-            for check in over:
-                document["checks"][check]["sensitivity"] = now[check]
-            recipe = load_recipe(files := replace(files, toml=tomlkit.dumps(document).encode()))
-    lowered = (check for check in first if now[check] != first[check])
-    return files, [f"The sensitivity of {check} goes from {first[check]:g} to {now[check]:g}." for check in lowered]

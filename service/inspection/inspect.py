@@ -1,5 +1,6 @@
 """The one function that judges a scan, for the command line and the workers alike."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -28,14 +29,23 @@ def _judge(scan: np.ndarray, recipe: Recipe) -> Judgement:
             return Judgement.refused(Reason.INSPECTION_FAILED, f"the scan is grey, and the {name} check needs colour")
     try:
         part = find_part(scan, recipe.header, recipe.finder)
-        results = {name: check.score(part) for name, check in recipe.checks.items()}
+        results = {name: _score(name, part, recipe) for name in recipe.checks}
         streaks = find_streaks(scan, part, [defect for result in results.values() for defect in result.defects])
         unit = "mm" if recipe.header.mm_per_px else "px"
-        return Judgement(_graded(results, part, recipe), size_unit=unit, streaks=streaks)
+        focus = recipe.focus.of(scan, part) if recipe.focus else None
+        return Judgement(_graded(results, part, recipe), size_unit=unit, streaks=streaks, focus=focus)
     except NotWhole as cause:
         return Judgement.refused(Reason.NOT_WHOLE, str(cause))
     except Exception as error:  # whatever went wrong, this part gets its reject and the next its inspection
         return Judgement.refused(Reason.INSPECTION_FAILED, f"the inspection failed: {type(error).__name__}: {error}")
+
+
+def _score(name: str, part: Part, recipe: Recipe) -> CheckResult:
+    """Grading compares scores, and a comparison would drop a NaN."""
+    result = recipe.checks[name].score(part)
+    if not all(map(math.isfinite, (result.score, result.rest, *(defect.score for defect in result.defects)))):
+        raise ArithmeticError(f"a score of the {name} check is not a number")
+    return result
 
 
 def _graded(results: dict[str, CheckResult], part: Part, recipe: Recipe) -> dict[str, CheckResult]:
@@ -50,7 +60,7 @@ def _graded(results: dict[str, CheckResult], part: Part, recipe: Recipe) -> dict
         if any(len(results[name].defects) >= MOST_DEFECTS for name in again):
             break
         rest = part.without([defect.box for name in again for defect in results[name].defects])
-        newest = {name: recipe.checks[name].score(rest) for name in again}
+        newest = {name: _score(name, rest, recipe) for name in again}
         results = results | {n: replace(new, defects=results[n].defects + new.defects) for n, new in newest.items()}
     return grade(
         {n: replace(r, rest=max(r.rest, r.score)) if n in again else r for n, r in results.items()},

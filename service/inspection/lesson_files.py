@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from config.errors import InputError
 from config.files import read_bytes
-from config.recipe import LESSON_FILE, RecipeFiles
+from config.recipe import LESSON_FILE, RecipeFiles, model_digest
 from service.inspection.teach import Choices
 
 _SCANS = "lesson"
@@ -41,7 +41,8 @@ def read_lesson(folder: Path) -> KeptLesson | None:
     except ValidationError:
         raise InputError(f"{path}: is damaged; teach again") from None
     within = all(Path(scan).parent.name == _SCANS and len(Path(scan).parts) == 2 for scan in lesson.scans)
-    return lesson if within and all((folder / scan).is_file() for scan in lesson.scans) else None
+    own = model_digest(RecipeFiles.read(folder).model) in lesson.header  # a kill may have left an earlier version's
+    return lesson if own and within and all((folder / scan).is_file() for scan in lesson.scans) else None
 
 
 def lesson_scans(folder: Path) -> list[Path]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 _ODD_CHANCE = 0.001  # that a set of good parts has one called odd
-_ODD_SHARE = 0.2  # at most, of the parts
+ONE_ODD_IN = 3  # parts, at most
 
 
 def prediction_limit(values: np.ndarray, share: float) -> float:
@@ -22,7 +22,7 @@ def odd_ones(values: np.ndarray, floor: float = -np.inf) -> list[int]:
     The largest group is tried first, so that two odd parts cannot hide each other.
     """
     order = np.argsort(values, kind="stable")
-    for count in range(int(len(values) * _ODD_SHARE), 0, -1):
+    for count in range(len(values) // ONE_ODD_IN, 0, -1):
         rest = values[order[:-count]]
         if values[order[-count]] > max(floor, prediction_limit(rest, _ODD_CHANCE / len(values))):
             return sorted(order[-count:].tolist())

@@ -1,20 +1,19 @@
 """A recipe in memory, and its two files."""
 
-import hashlib
 import io
 import json
 import zipfile
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import tomlkit
 
 from config.errors import InputError
 from config.files import Table, validate
-from config.recipe import HEADER_FILE, MODEL_FILE, Header, RecipeFiles
+from config.recipe import HEADER_FILE, MODEL_FILE, Header, RecipeFiles, model_digest
 from kernels.memory import keep_freed_memory
 from service.inspection.check import Arrays, Check
+from service.inspection.focus import FocusSettings
 from service.inspection.geometry.check import Geometry
 from service.inspection.grading import Grading
 from service.inspection.part.finder import FillsFrame, OnBelt, finder_type
@@ -46,6 +45,7 @@ class Recipe:
     finder: OnBelt | FillsFrame
     checks: dict[str, Check]
     grading: Grading
+    focus: FocusSettings | None = None
 
 
 def load_recipe(files: RecipeFiles) -> Recipe:
@@ -54,8 +54,8 @@ def load_recipe(files: RecipeFiles) -> Recipe:
     header, path = files.header(), files.folder / HEADER_FILE
     if not header.checks:
         raise InputError(f"{path}: checks: none is on, so nothing could pass")
-    arrays, checks = _read_arrays(files), {}
-    if header.model != _digest(files.model):
+    arrays, checks = read_arrays(files), {}
+    if header.model != model_digest(files.model):
         raise InputError(f"{files.folder}: {MODEL_FILE} belongs to another recipe; copy both files together")
     for key, taught in json.loads(arrays["header"].item()).items():
         if header.model_dump(mode="json")[key] != taught:
@@ -68,18 +68,23 @@ def load_recipe(files: RecipeFiles) -> Recipe:
         if kind.needs_belt and header.layout != "belt":
             raise InputError(f"{path}: checks.{name}: needs parts on a belt; remove it, or teach again")
         settings = validate(kind.settings_type(header), table, path, ("checks", name))
-        own = {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
         try:
-            checks[name] = kind(header, settings, own)
+            checks[name] = kind(header, settings, arrays_of(name, arrays))
             checks[name].warm()
         except KeyError:
             raise InputError(f"{path}: checks.{name}: {MODEL_FILE} was not taught for this; teach again") from None
         except ValueError as error:
             raise InputError(f"{path}: checks.{name}: {error}") from None
-    return Recipe(header, files.version, validate(finder_type(header), header.part, path, ("part",)), checks, grading)
+    finder = validate(finder_type(header), header.part, path, ("part",))
+    focus = None if header.focus is None else validate(FocusSettings, header.focus, path, ("focus",))
+    return Recipe(header, files.version, finder, checks, grading, focus)
 
 
-def _read_arrays(files: RecipeFiles) -> Arrays:
+def arrays_of(check: str, arrays: Arrays) -> Arrays:
+    return {key.removeprefix(f"{check}."): array for key, array in arrays.items() if key.startswith(f"{check}.")}
+
+
+def read_arrays(files: RecipeFiles) -> Arrays:
     try:
         with np.load(io.BytesIO(files.model), allow_pickle=False) as archive:
             return dict(archive)
@@ -87,13 +92,9 @@ def _read_arrays(files: RecipeFiles) -> Arrays:
         raise InputError(f"{files.folder / MODEL_FILE}: is damaged; copy it again, or teach again") from None
 
 
-def _digest(model: bytes) -> str:
-    return hashlib.sha256(model).hexdigest()[:12]
-
-
-def recipe_files(folder: Path, header: Header, finder: Table, checks: dict[str, tuple[Table, Arrays]]) -> RecipeFiles:
+def pack_model(header: Header, checks: dict[str, Arrays]) -> bytes:
     """Teaching twice from the same parts gives the same bytes, and so the same version."""
-    arrays = {f"{name}.{key}": array for name, (_, own) in checks.items() for key, array in own.items()}
+    arrays = {f"{name}.{key}": array for name, own in checks.items() for key, array in own.items()}
     arrays["header"] = np.array(header.model_dump_json(include=_TAUGHT_KEYS))
     model = io.BytesIO()
     with zipfile.ZipFile(model, "w") as archive:  # np.savez would stamp each member with the time
@@ -101,21 +102,29 @@ def recipe_files(folder: Path, header: Header, finder: Table, checks: dict[str, 
             member = io.BytesIO()
             np.save(member, array, allow_pickle=False)
             archive.writestr(zipfile.ZipInfo(f"{key}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
+    return model.getvalue()
 
+
+def header_text(header: Header, model: bytes, finder: Table, checks: dict[str, Table], focus: Table | None) -> bytes:
+    """A new recipe.toml."""
     document = tomlkit.document()
     document.add(tomlkit.comment("A tilegate recipe. A score of 1.0 is at a limit below; edit them to suit the plant."))
-    document.update(
-        header.model_dump(mode="json", exclude={"part", "checks", "camera", "grades", "skip"}, exclude_none=True)
-    )
-    document["model"] = _digest(model.getvalue())
-    document["part"] = _commented(finder)
+    keys = _TAUGHT_KEYS | {"format", "name", "false_reject"}
+    document.update(header.model_dump(mode="json", include=keys, exclude_none=True))
+    document["model"] = model_digest(model)
+    if header.blind:
+        document["blind"] = blind = tomlkit.item(header.blind)
+        blind.comment("its proof missed these plain faults, so parts that have them may pass")
+    document["part"] = commented(finder)
+    if focus:
+        document["focus"] = commented(focus)
     document["checks"] = tomlkit.table(is_super_table=True)
-    for name, (settings, _) in checks.items():
-        document["checks"][name] = _commented(settings)
-    return RecipeFiles(folder, (tomlkit.dumps(document) + _GRADING_HINT).encode(errors="replace"), model.getvalue())
+    for name, settings in checks.items():
+        document["checks"][name] = commented(settings)
+    return (tomlkit.dumps(document) + _GRADING_HINT).encode(errors="replace")
 
 
-def _commented(settings: Table) -> tomlkit.items.Table:
+def commented(settings: Table) -> tomlkit.items.Table:
     """A key that is not set appears as a comment, if it has an example."""
     table, values = tomlkit.table(), settings.model_dump(mode="json", exclude_none=True)
     for key, field in type(settings).model_fields.items():

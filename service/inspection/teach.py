@@ -2,28 +2,43 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from config.errors import InputError
+from config.files import Table
 from config.recipe import Encoding, Header, Layout, Method, Product, RecipeFiles
-from service.inspection.check import Classes, Lesson, ThresholdRule, Track
+from service.inspection.check import FOLDS, Arrays, Classes, Lesson, ThresholdRule, Track
+from service.inspection.focus import FocusSettings, learn_focus, softness_by_blur
 from service.inspection.inspect import inspect
 from service.inspection.limits import tidy
-from service.inspection.part.belt import NotWhole, survey_contrast
+from service.inspection.part.belt import NotWhole, largest_dirt_px, survey_contrast
 from service.inspection.part.finder import FillsFrame, OnBelt, find_part
+from service.inspection.part.ground import shows_ground
 from service.inspection.part.holes import usual_holes
 from service.inspection.part.part import has_colour
-from service.inspection.recipe import CHECKS, Recipe, load_recipe, recipe_files
+from service.inspection.proof.proof import Proof
+from service.inspection.proof.prover import GoodPart, Prover
+from service.inspection.recipe import CHECKS, Recipe, header_text, load_recipe, pack_model
+from service.verdict import Judgement
 
 LEAST_PARTS = 5
 _FEW_PARTS = 10
+_DUST_PX = 4  # smaller specks on the belt do not make it dirty
+_LOOKED_AT = 12  # scans, for ground and for focus
+_GROUND_SHARE = 0.25  # of those, that must show ground
 _LAYOUTS = {
     "belt": "The parts lie on a belt.",
     "frame": "The parts fill the frame (no belt all round them), so there is no geometry check.",
 }
+_NOT_FOUND = (
+    "ground shows round the parts, but most scans have no one whole part on a plain belt, so chips and wrong sizes "
+    "would pass; scan one part at a time, with a belt of one colour all round it, or give --layout frame to do "
+    "without the geometry check"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +64,7 @@ class Taught:
     files: RecipeFiles
     lesson: Lesson
     scores: dict[str, list[float]]  # by check, of each part of the lesson
+    proof: Proof
 
     @property
     def notes(self) -> list[str]:
@@ -63,18 +79,26 @@ class Taught:
         return int(np.argmin(np.max(list(self.scores.values()), axis=0)))
 
     def headline(self) -> str:
-        return f"Taught {', '.join(self.scores)} from {len(self.lesson.names)} parts"
+        blind = f", though it cannot see {', '.join(self.proof.missed)}" if self.proof.missed else ""
+        return f"Taught {', '.join(self.scores)} from {len(self.lesson.names)} parts{blind}"
 
     def summary(self) -> list[str]:
         header, lines = self.files.header(), [_LAYOUTS[self.lesson.header.layout]]
         if geometry := header.checks.get("geometry"):
             unit = "mm" if header.mm_per_px else "pixels"
             lines.append(f"They measure {geometry['width']:.1f} across by {geometry['length']:.1f} along, in {unit}.")
+            tolerances = {key: value for key, value in geometry.items() if key.endswith("_tolerance")}
+            lines.append(f"The tolerances, in {unit}: {', '.join(f'{k} = {v:g}' for k, v in tolerances.items())}.")
         for findings in self.lesson.findings.values():
             lines += findings.summary(self.lesson.names)
         kept = [i for i in range(len(self.lesson.names)) if i not in self.lesson.left_out]
         highest = (f"{name} {max((scores[i] for i in kept), default=0):.2f}" for name, scores in self.scores.items())
-        return [*lines, f"The highest scores of the good parts, where 1.00 is the limit: {', '.join(highest)}."]
+        lines.append(f"The highest scores of the good parts, where 1.00 is the limit: {', '.join(highest)}.")
+        if header.focus:
+            lines.append(
+                "A blur of {alarm_px:g} px raises an alarm, and {limit_px:g} px stops passes.".format(**header.focus)
+            )
+        return lines + self.proof.summary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,10 +116,13 @@ def teach(
     folder: Path,
     track: Track = lambda items, _: iter(items),
 ) -> Taught:
-    """`scan(i)` is the scan called names[i]. Nothing is written: `folder` gives the recipe its name."""
+    """`scan(i)` is the scan called names[i]. `folder` gives the recipe its name.
+
+    Nothing is written, and a recipe that fails its proof is returned like any other: it says what it is blind to.
+    """
     _need_enough(len(names), [])
     surveys = [_survey(scan(i)) for i in track(range(len(names)), "Reading scans")]
-    layout = choices.layout or ("belt" if 2 * sum(s.contrast is not None for s in surveys) > len(names) else "frame")
+    layout = choices.layout or _find_layout(surveys, scan)
     header = Header(
         name=folder.resolve().name.encode(errors="replace").decode(),
         product=choices.product,
@@ -119,7 +146,7 @@ def teach(
         notes,
     )
     try:
-        files = recipe_files(folder, header, finder, {name: CHECKS[name].teach(lesson) for name in checks})
+        learned = {name: CHECKS[name].teach(lesson) for name in checks}
     except NotWhole as cause:
         raise InputError(f"these scans cannot be taught from: {cause}") from None
 
@@ -127,22 +154,68 @@ def teach(
         notes.append(f"{copies} scans are copies of others, which makes limits too tight; scan different parts")
     elif len(usable) < _FEW_PARTS:
         notes.append(f"with only {len(usable)} parts the limits are wide, and faults may pass; give 20 or more")
-    return Taught(files, lesson, _try_out(load_recipe(files), lesson, lambda place: scan(usable[place])))
+    model = pack_model(header, {name: arrays for name, (_, arrays) in learned.items()})
+    tables = {name: settings for name, (settings, _) in learned.items()}
+    recipe = load_recipe(RecipeFiles(folder, header_text(header, model, finder, tables, None), model))
+    scans = [partial(scan, i) for i in usable]
+    judgements = _try_out(recipe, lesson, scans)
+
+    held_out = [_without_fold(recipe, learned, lesson, fold) for fold in range(FOLDS)]
+    kept = [place for place in range(len(usable)) if place not in lesson.left_out] or range(len(usable))
+    prover = Prover(recipe, [GoodPart(scans[i], held_out[i % FOLDS], judgements[i]) for i in kept])
+    proof = prover.prove(track)
+    focus = _learn_focus(lesson, scans, prover, proof)
+    toml = header_text(header.model_copy(update={"blind": proof.missed}), model, finder, tables, focus)
+    return Taught(RecipeFiles(folder, toml, model), lesson, _scores(lesson, judgements), proof)
 
 
-def _try_out(recipe: Recipe, lesson: Lesson, scan: Callable[[int], np.ndarray]) -> dict[str, list[float]]:
-    scores: dict[str, list[float]] = {name: [] for name in recipe.checks}
-    for place in lesson.track(range(len(lesson.names)), "Trying the recipe"):
-        judgement = inspect(scan(place), recipe)
+def _find_layout(surveys: list[_Survey], scan: Callable[[int], np.ndarray]) -> Layout:
+    if 2 * sum(survey.contrast is not None for survey in surveys) > len(surveys):
+        return "belt"
+    some = range(0, len(surveys), -(-len(surveys) // _LOOKED_AT))
+    if np.mean([shows_ground(scan(i)) for i in some]) >= _GROUND_SHARE:
+        raise InputError(_NOT_FOUND)
+    return "frame"
+
+
+def _try_out(recipe: Recipe, lesson: Lesson, scans: Sequence[Callable[[], np.ndarray]]) -> list[Judgement]:
+    judgements = [inspect(scan(), recipe) for scan in lesson.track(scans, "Trying the recipe")]
+    for name, judgement in zip(lesson.names, judgements, strict=True):
         if judgement.not_inspected:
-            raise InputError(f"{lesson.names[place]}: {judgement.detail}")
+            raise InputError(f"{name}: {judgement.detail}")
         if not judgement.passed:
             why = " and ".join(reason.label for reason in judgement.reasons)
-            lesson.notes.append(f"{lesson.names[place]}: this recipe rejects it for {why}")
-        for name, result in judgement.checks.items():
-            held_out = lesson.findings[name].held_out if name in lesson.findings else {}
-            scores[name].append(held_out.get(place, result.score))
+            lesson.notes.append(f"{name}: this recipe rejects it for {why}")
+    return judgements
+
+
+def _scores(lesson: Lesson, judgements: list[Judgement]) -> dict[str, list[float]]:
+    """By check, of each part: from a model fitted without it, where the check has one."""
+    scores = {}
+    for name in judgements[0].checks:
+        held_out = lesson.findings[name].held_out if name in lesson.findings else {}
+        scores[name] = [held_out.get(place, each.checks[name].score) for place, each in enumerate(judgements)]
     return scores
+
+
+def _without_fold(recipe: Recipe, learned: dict[str, tuple[Table, Arrays]], lesson: Lesson, fold: int) -> Recipe:
+    """The recipe, at its own limits, with its models as fitted without the parts of this fold."""
+    checks = dict(recipe.checks)
+    for name, folds in lesson.without_fold.items():
+        settings, arrays = learned[name]
+        checks[name] = CHECKS[name](recipe.header, settings, arrays | folds[fold])
+    return replace(recipe, checks=checks)
+
+
+def _learn_focus(
+    lesson: Lesson, scans: Sequence[Callable[[], np.ndarray]], prover: Prover, proof: Proof
+) -> FocusSettings | None:
+    if lesson.header.layout == "frame" and "crack" not in proof.trials:  # blur hides nothing from shade
+        return None
+    curves = [softness_by_blur(scans[i](), lesson.part(i)) for i in lesson.some(_LOOKED_AT)]
+    if not (focus := learn_focus(curves, prover.most_blur_px(proof))):
+        lesson.notes.append("the focus cannot be watched, since these scans show no steady sharpness; check it by eye")
+    return focus
 
 
 def _need_enough(count: int, left_out: list[str]) -> None:
@@ -188,7 +261,7 @@ def _learn_finder(
         finder = OnBelt(contrast=round(float(np.median(contrasts))))
     else:
         raise InputError("--layout belt: no scan shows a whole part with belt all round it")
-    usable, notes, holes = [], [], []
+    usable, notes, holes, dirt_px = [], [], [], []
     for i in track(range(len(names)), "Finding parts"):
         try:
             part = find_part(scan(i), header, finder)
@@ -197,7 +270,13 @@ def _learn_finder(
             continue
         usable.append(i)
         holes += [part.holes.found] if part.holes else []
+        dirt_px += [largest_dirt_px(scan(i), finder.contrast)] if isinstance(finder, OnBelt) else []
+    if header.layout == "belt" and 2 * len(usable) <= len(names):
+        raise InputError(_NOT_FOUND)
     _need_enough(len(usable), notes)
+    if dirt_px and np.median(dirt_px) > _DUST_PX:
+        finder = finder.model_copy(update={"dirt_px": (largest := round(np.quantile(dirt_px, 0.9)))})
+        notes.append(f"the belt is dirty, so a bump of up to {largest} px on an edge is taken for dirt; clean the belt")
     if holes:
         finder = finder.model_copy(update={"holes": [tuple(map(tidy, hole)) for hole in usual_holes(holes)]})
     return finder, usable, notes

@@ -18,6 +18,8 @@ class Fault(IntEnum):
     SENSOR_STUCK = 3
     LAMP_FAILED = 4
     JOURNAL_FULL = 5
+    CAMERA_FROZEN = 6
+    OUT_OF_FOCUS = 7
 
 
 class Alarm(IntFlag):
@@ -26,6 +28,7 @@ class Alarm(IntFlag):
     LAMP_DRIFT = 4
     STREAK = 8
     RECORDS_AT_RISK = 16
+    FOCUS_DRIFT = 32
 
 
 class Selection(IntEnum):

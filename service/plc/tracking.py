@@ -1,7 +1,7 @@
 """Binding the PLC's own numbers to parts. No sockets and no clock."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _MOST_WAITING = 256
 _WARY_PARTS, _WARY_S = 2, 0.25
@@ -18,6 +18,7 @@ class _Offer:
 class Match:
     number: int  # 0 unless it is sure
     doubtful: tuple[int, ...] = ()  # earlier parts whose number this one could as well have had
+    open_until: float = field(default=0.0, compare=False)  # a part that comes before then would make this one doubtful
 
 
 class Tracker:
@@ -47,4 +48,6 @@ class Tracker:
             self._wary_parts, self._wary_until = _WARY_PARTS, at + _WARY_S
             return Match(0, earlier)
         self._wary_parts -= 1
-        return Match(0 if self._wary_parts >= 0 and at < self._wary_until else fitting[0].number)
+        if self._wary_parts >= 0 and at < self._wary_until:
+            return Match(0)
+        return Match(fitting[0].number, open_until=fitting[0].at + self._latest)

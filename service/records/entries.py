@@ -15,6 +15,10 @@ _PART = (
 )
 
 
+class DuplicateId(Exception):
+    """The database holds another part under this id."""
+
+
 def _entry(kind: str, ago_s: float = 0.0, **fields: Any) -> Entry:
     return {"kind": kind, "at_ms": round((time.time() - ago_s) * 1000), **fields}
 
@@ -26,9 +30,12 @@ def part_entry(verdict: Verdict, now: float, shape: tuple[int, ...], software: s
     return _entry("part", now - verdict.last_row_at, trial=trial, **fields)
 
 
-def state_entry(state: str, fault: str = "", cause: str = "", ago_s: float = 0.0) -> Entry:
-    """Any state but ready begins a spell."""
-    return _entry("state", ago_s, state=state, fault=fault, cause=cause)
+def state_entry(
+    state: str, fault: str = "", cause: str = "", ago_s: float = 0.0, after_s: float | None = None
+) -> Entry:
+    """Any state but ready begins a spell. `after_s` is how long the state before it lasted, whatever the clock did."""
+    lasted = {} if after_s is None else {"after_ms": round(after_s * 1000)}
+    return _entry("state", ago_s, state=state, fault=fault, cause=cause, **lasted)
 
 
 def change_entry(recipe: int, version: str, what: str, by: str, previous: str = "") -> Entry:
@@ -41,6 +48,9 @@ def store(database: sqlite3.Connection, entry: Entry, service_s: float = 0) -> N
     row["service_s"] = int(service_s)
     match row["kind"]:
         case "part":
+            stored = database.execute("SELECT at_ms FROM parts WHERE id = :id", row).fetchone()
+            if stored and stored["at_ms"] != row["at_ms"]:
+                raise DuplicateId
             _insert(database, "setups", _SETUP, row)
             same = " AND ".join(f"{column} = :{column}" for column in _SETUP)
             (row["setup"],) = database.execute(f"SELECT setup FROM setups WHERE {same}", row).fetchone()
@@ -59,9 +69,9 @@ def _store_state(database: sqlite3.Connection, row: Entry) -> None:
         (alive_ms,) = database.execute("SELECT alive_ms FROM recorder").fetchone()
         crash = {"at_ms": alive_ms, "state": "stopped", "cause": "the daemon was killed, or the power was cut"}
         _store_state(database, row | crash)
-    database.execute(
-        "UPDATE spells SET ended_ms = :at_ms WHERE ended_ms IS NULL AND rowid = (SELECT max(rowid) FROM spells)", row
-    )
+    ended = "began_ms + :after_ms" if "after_ms" in row else "max(:at_ms, began_ms)"
+    latest = "ended_ms IS NULL AND rowid = (SELECT max(rowid) FROM spells)"
+    database.execute(f"UPDATE spells SET ended_ms = {ended} WHERE {latest}", row)
     if row["state"] != "ready":
         columns = "began_ms", "service_s", "state", "fault", "cause"
         _insert(database, "spells", columns, row | {"began_ms": row["at_ms"]})

@@ -124,7 +124,7 @@ def spells(database: sqlite3.Connection, since_ms: int | None, until_ms: int | N
     query = "SELECT * FROM spells WHERE began_ms < ? AND (ended_ms IS NULL OR ended_ms >= ?) ORDER BY rowid"
     return [
         {"began": time_text(row["began_ms"]), "ended": row["ended_ms"] and time_text(row["ended_ms"])}
-        | {"seconds": row["ended_ms"] and (row["ended_ms"] - row["began_ms"]) / 1000}
+        | {"seconds": row["ended_ms"] and max(row["ended_ms"] - row["began_ms"], 0) / 1000}
         | {key: row[key] for key in ("state", "fault", "cause")}
         for row in database.execute(query, (_LAST_ID if until_ms is None else until_ms, since_ms or 0))
     ]

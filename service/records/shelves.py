@@ -30,6 +30,15 @@ def stored_scans(state_dir: Path, first: int, last: int) -> list[int]:
     return [part for n in folders for part in _numbers(state_dir / f"scans/{n}", ".png") if first <= part <= last]
 
 
+def last_pictured_id(state_dir: Path) -> int:
+    """The highest id that has an image, or 0."""
+    lasts = [0]
+    for kind, suffix in _SUFFIXES.items():
+        folders = (_numbers(state_dir / kind / str(number), suffix) for number in reversed(_numbers(state_dir / kind)))
+        lasts.append(next((parts[-1] for parts in folders if parts), 0))
+    return max(lasts)
+
+
 def _on_disk(size: int) -> int:
     return -(-size // _BLOCK) * _BLOCK
 

@@ -5,7 +5,8 @@ import hashlib
 from pathlib import Path
 
 from config.errors import InputError
-from config.recipe import RecipeFiles, write_durably
+from config.recipe import RecipeFiles
+from config.writing import write_durably
 
 
 def kept_recipe(state_dir: Path, version: str) -> Path:
@@ -18,7 +19,7 @@ def keep_recipe(state_dir: Path, files: RecipeFiles) -> Path:
     with contextlib.suppress(InputError):
         if RecipeFiles.read(copy).version == files.version:
             return copy
-    files.with_papers().write(copy)
+    files.with_papers().write(copy, like=state_dir)
     return copy
 
 

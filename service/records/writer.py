@@ -1,6 +1,8 @@
 """Moves the journal into the database, and takes out what has grown old."""
 
 import contextlib
+import json
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -8,10 +10,15 @@ from pathlib import Path
 
 from service.records import entries
 from service.records.database import opened
-from service.records.journal import find_run_folder, read_entry, remove_entry, waiting_names
+from service.records.journal import Entry, find_run_folder, read_entry, remove_entry, waiting_names
 
 BATCH = 500  # entries in a transaction, and parts pruned in one
+DUPLICATES_FILE = "duplicate-ids.jsonl"
 _DAY_S = 86_400
+
+
+class DatabaseGone(OSError):
+    """The file that a writer has open is no longer the one in state_dir."""
 
 
 class Writer:
@@ -20,6 +27,9 @@ class Writer:
     def __init__(self, database: sqlite3.Connection, journal: Path) -> None:
         self._database, self._journal = database, journal
         self._service_at_zero = database.execute("SELECT service_s FROM recorder").fetchone()[0] - time.monotonic()
+        self._path = database.execute("PRAGMA database_list").fetchone()["file"]
+        self._inodes = {ending: _inode(self._path + ending) for ending in ("", "-wal", "-shm")}
+        self.duplicates = 0
 
     @property
     def service_s(self) -> float:
@@ -27,6 +37,7 @@ class Writer:
 
     def drain(self) -> int:
         """One batch, and how many it held. Whoever dies at whatever moment, each entry is stored once."""
+        self._check_in_place()
         if not waiting_names(self._journal):
             return 0
         with self._transaction() as database:
@@ -34,11 +45,31 @@ class Writer:
             stored = set(database.execute("SELECT last_batch FROM recorder").fetchone()[0].split())
             for name in names:
                 if name not in stored:
-                    entries.store(database, read_entry(self._journal, name), self.service_s)
+                    self._store(read_entry(self._journal, name))
             database.execute("UPDATE recorder SET last_batch = ?, service_s = ?", (" ".join(names), self.service_s))
+        self._check_in_place()  # or the batch has gone into a deleted file
         for name in names:
             remove_entry(self._journal, name)
         return len(names)
+
+    def _store(self, entry: Entry) -> None:
+        try:
+            entries.store(self._database, entry, self.service_s)
+        except entries.DuplicateId:
+            with Path(self._path).with_name(DUPLICATES_FILE).open("a") as file:
+                print(json.dumps(entry), file=file)
+            self.duplicates += 1
+
+    def _check_in_place(self) -> None:
+        """If not, a file that was moved gets what its log holds, and the log must not be taken for a new file's."""
+        in_place = [ending for ending, inode in self._inodes.items() if inode and _inode(self._path + ending) == inode]
+        if len(in_place) == len(self._inodes):
+            return
+        with contextlib.suppress(sqlite3.Error):
+            self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        for ending in () if "" in in_place else in_place:
+            os.unlink(self._path + ending)
+        raise DatabaseGone(0, "it was deleted, moved or replaced")
 
     def note_alive(self) -> None:
         """After a crash, the spell without a daemon is taken to have begun at the last of these."""
@@ -62,6 +93,13 @@ class Writer:
         self._database.execute("BEGIN IMMEDIATE")
         with self._database:
             yield self._database
+
+
+def _inode(path: str) -> tuple[int, int] | None:
+    with contextlib.suppress(FileNotFoundError):
+        found = os.stat(path)
+        return found.st_dev, found.st_ino
+    return None
 
 
 def drain_leftovers(state_dir: Path) -> None:

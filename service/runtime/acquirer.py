@@ -18,7 +18,8 @@ from service.runtime.link import ChildEnd
 from service.runtime.messages import Announced, OpenSource, Progress, Ready, RowsLost, Scanned, StartSource, Trigger
 from service.verdict import Judgement, Reason
 
-_PROGRESS_S = 0.08  # a read takes up to 20 ms, and progress is due every 100
+_PROGRESS_S = 0.015  # a pass with a number from the PLC waits for the progress that follows its window
+_UNSURE = Judgement.refused(Reason.LATE, "its rows waited in the camera's driver, so it is not known when it came")
 
 
 def main(link: ChildEnd) -> None:
@@ -43,7 +44,7 @@ def _stream(link: ChildEnd, source: Source, parts: float) -> None:
     while True:
         if time.monotonic() - reported_at >= _PROGRESS_S:
             reported_at = time.monotonic()
-            link.send(Progress(scanner.health()))
+            link.send(Progress(scanner.health(), source.read_up_to()))
         while link.waiting() and isinstance(link.receive()[0], Trigger):
             source.trigger()
         rows, events = scanner.read()
@@ -63,5 +64,7 @@ def _send_scan(link: ChildEnd, scan: Scan) -> None:
     if scan.pixels is None:
         reason = Reason.ROWS_LOST if scan.rows_lost else Reason.NOT_READY if scan.unlit else Reason.NOT_WHOLE
         link.send(Scanned(scan.last_row_at, refusal=Judgement.refused(reason, scan.cause)))
+    elif not scan.on_time:
+        link.send(Scanned(scan.last_row_at, refusal=_UNSURE))
     else:
         link.send(Scanned(scan.last_row_at, scan.pixels.shape), np.ascontiguousarray(scan.pixels))

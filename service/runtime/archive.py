@@ -2,23 +2,31 @@
 
 import contextlib
 import math
+import time
 from collections import deque
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
+
+import structlog
 
 from config.line import Line
 from service.plc.state import Alarm
-from service.records.entries import part_entry
+from service.records.entries import part_entry, state_entry
 from service.records.journal import Entry, Journal
 from service.runtime.aide import Aide
 from service.runtime.alarms import Alarms
 from service.runtime.link import HubEnd
-from service.runtime.messages import Alive, ImagesDone, KeepImages, Message, Ready, Record
+from service.runtime.messages import Alive, ImagesDone, KeepImages, Message, Ready, Record, RecordsLost
 from service.verdict import Judgement, Reason, Verdict
 
 _BEHIND_S = 5  # that an entry may wait, and that an alarm stands after a lost image
+_LOSS_TOLD_S = 3600  # that the alarm stands after records were deleted or damaged
 _ALWAYS_WHOLE = Reason.INSPECTION_FAILED, Reason.TEACHING
+_AFTER_A_LOSS = "Find out what did it, and look for the earlier records or a backup. The alarm stands for an hour."
+
+log = structlog.get_logger()
 
 
 @dataclass(slots=True)
@@ -44,7 +52,18 @@ class Archive(Aide):
         self._bytes = self._passes = self.backlog = 0
         self._trouble, self._dropped_at = "", -math.inf
         self._failed_at, self._failure = -math.inf, ""
+        self._loss, self._lost_at = "", -math.inf
+        self._state_since: float | None = None
         self.full_because = ""
+
+    @property
+    def journal_folder(self) -> Path:
+        return self._journal.folder
+
+    def tell_loss(self, cause: str) -> None:
+        """It is logged here too, since the alarm may already stand for another cause."""
+        log.error("records_lost", cause=cause, action=_AFTER_A_LOSS, repeats=True)
+        self._loss, self._lost_at = cause, time.monotonic()
 
     def apply(self, settings: Line) -> None:
         self._settings, self.order = settings, Record(settings.records, settings.state_dir, self._journal.folder)
@@ -57,6 +76,8 @@ class Archive(Aide):
             self._link.send(pid, self.order)
         elif isinstance(message, Alive):
             self._trouble = message.trouble
+        elif isinstance(message, RecordsLost):
+            self.tell_loss(message.cause)
         elif isinstance(message, ImagesDone) and self._sent:
             self._bytes, self._sent = self._bytes - len(self._sent.pixels), None
 
@@ -83,6 +104,11 @@ class Archive(Aide):
     def note(self, entry: Entry) -> None:
         with contextlib.suppress(OSError):
             self._journal.append(entry)
+
+    def note_state(self, state: str, fault: str = "", cause: str = "", ago_s: float = 0.0) -> None:
+        began, before = time.monotonic() - ago_s, self._state_since
+        self.note(state_entry(state, fault, cause, ago_s, None if before is None else max(began - before, 0)))
+        self._state_since = began
 
     def enter(self, verdict: Verdict, now: float) -> Verdict:
         """The verdict that may leave: no part passes without a record."""
@@ -113,12 +139,20 @@ class Archive(Aide):
             if self._link.send(self.pid, KeepImages(scan.part, scan.shape, scan.whole), scan.pixels):
                 self._sent = self._waiting.popleft()
 
+        self._mend_run_folder()
         self.backlog, waited_s = self._journal.backlog(now)
-        cause = self._trouble or (
-            "verdicts are waiting to be stored" * (waited_s > _BEHIND_S)
-            or "images come faster than they can be stored, and some are not" * (now - self._dropped_at < _BEHIND_S)
-        )
         action = "Free space on the disk of state_dir, or check that disk. The line stops if the journal fills."
+        if now - self._lost_at < _LOSS_TOLD_S:
+            cause = "; ".join(dict.fromkeys(filter(None, [self._loss, self._trouble])))
+            action = _AFTER_A_LOSS
+        elif self._trouble:
+            cause = self._trouble
+        elif waited_s > _BEHIND_S:
+            cause = "verdicts are waiting to be stored"
+        elif now - self._dropped_at < _BEHIND_S:
+            cause = "images come faster than they can be stored, and some are not"
+        else:
+            cause = ""
         self._alarms.set(Alarm.RECORDS_AT_RISK, cause, cause=cause, action=action)
         if now - self._failed_at < _BEHIND_S:
             self.full_because = self._failure
@@ -126,3 +160,11 @@ class Archive(Aide):
             self.full_because = f"{self.backlog} verdicts wait in the journal: {cause or 'the recorder is behind'}"
         else:
             self.full_because = ""
+
+    def _mend_run_folder(self) -> None:
+        """It holds the socket by which new children reach the hub, too."""
+        if not self._link.is_bound():
+            self.tell_loss(f"the journal's folder {self._journal.folder} was deleted, with any verdicts that waited")
+            with contextlib.suppress(OSError):
+                self._journal.make_folder_again()
+                self._link.bind()

@@ -7,13 +7,13 @@ import math
 import os
 import socket
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from config.errors import InputError
 
-_NAME = "control"
+SOCKET_FILE = "control"
 _REQUEST_S = 5
 ANSWER_S = 2  # for a request that changes no product
 
@@ -25,14 +25,33 @@ def _address(state_dir: Path) -> Iterator[str]:
     """By way of an open folder, since a socket's path ends at 107 bytes."""
     folder = os.open(state_dir, os.O_PATH)
     try:
-        yield f"/proc/self/fd/{folder}/{_NAME}"
+        yield f"/proc/self/fd/{folder}/{SOCKET_FILE}"
     finally:
         os.close(folder)
 
 
-@contextlib.asynccontextmanager
-async def serving(state_dir: Path, handle: Handler) -> AsyncIterator[None]:
-    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+class ControlServer:
+    """The daemon's end."""
+
+    def __init__(self, state_dir: Path, handle: Handler) -> None:
+        self.path, self._handle = state_dir / SOCKET_FILE, handle
+        self._server: asyncio.Server | None = None
+
+    async def listen(self) -> None:
+        """On a new socket, in place of any before it."""
+        self.close()
+        listener = socket.socket(socket.AF_UNIX)
+        with _address(self.path.parent) as address:
+            listener.bind(address)
+        self.path.chmod(0o600)
+        self._server = await asyncio.start_unix_server(self._serve, sock=listener)
+
+    def close(self) -> None:
+        if self._server:
+            self._server.close()
+        self.path.unlink(missing_ok=True)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with (
             contextlib.closing(writer),
             contextlib.suppress(OSError, ValueError, LookupError, TypeError, asyncio.CancelledError),
@@ -40,19 +59,7 @@ async def serving(state_dir: Path, handle: Handler) -> AsyncIterator[None]:
             request = json.loads(await asyncio.wait_for(reader.readline(), _REQUEST_S))
             if time.monotonic() > request.pop("until"):  # whoever asked has been told that it failed
                 return
-            writer.write(json.dumps(await handle(request)).encode() + b"\n")
-
-    (state_dir / _NAME).unlink(missing_ok=True)
-    listener = socket.socket(socket.AF_UNIX)
-    with _address(state_dir) as address:
-        listener.bind(address)
-    (state_dir / _NAME).chmod(0o600)
-    server = await asyncio.start_unix_server(serve, sock=listener)
-    try:
-        yield
-    finally:
-        server.close()
-        (state_dir / _NAME).unlink(missing_ok=True)
+            writer.write(json.dumps(await self._handle(request)).encode() + b"\n")
 
 
 class NoDaemon(InputError):

@@ -15,8 +15,6 @@ from service.plc.handshake import Handshake
 from service.plc.publisher import Publisher
 from service.plc.state import LineState
 from service.plc.tcp import TcpAdapter
-from service.records.database import last_recorded_id
-from service.records.entries import state_entry
 from service.records.journal import Journal, run_folder
 from service.records.writer import drain_leftovers
 from service.runtime import control, products
@@ -32,7 +30,8 @@ from service.runtime.lot import Lot
 from service.runtime.messages import ServeOpcUa, ServeWeb
 from service.runtime.opcua_feed import OpcUaFeed
 from service.runtime.reporter import Reporter
-from service.runtime.state_dir import PartIds, locked
+from service.runtime.state_dir import PartIds, StateLock
+from service.runtime.state_keeper import StateKeeper
 from service.runtime.supervisor import ACQUISITION, OPCUA, RECORDER, WEB, WORKER, Role, Supervisor
 
 log = structlog.get_logger()
@@ -42,11 +41,12 @@ def run_daemon(config: Path) -> None:
     """Until SIGTERM or SIGINT, or until the source's number of parts have their verdicts."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     settings = read_line(config)
-    with logging_to_stdout(), locked(settings.state_dir), run_folder(settings.state_dir) as memory:
-        asyncio.run(_serve(config.absolute(), settings, memory))
+    state_dir = settings.state_dir
+    with logging_to_stdout(), contextlib.closing(StateLock(state_dir)) as lock, run_folder(state_dir) as memory:
+        asyncio.run(_serve(config.absolute(), settings, lock, memory))
 
 
-async def _serve(config: Path, settings: Line, memory: Path) -> None:
+async def _serve(config: Path, settings: Line, lock: StateLock, memory: Path) -> None:
     state_dir, endpoint = settings.state_dir, f"ipc://{memory}/hub"
     product = products.prepare(settings, products.first_number(settings))
     line = LineState(product.ref.number, trial=settings.trial)
@@ -54,7 +54,7 @@ async def _serve(config: Path, settings: Line, memory: Path) -> None:
         tcp = TcpAdapter(line)
         await tcp.listen(settings.plc.tcp.listen)
         opened.callback(tcp.close)
-        ids = opened.enter_context(contextlib.closing(PartIds(state_dir, last_recorded_id(state_dir))))
+        ids = opened.enter_context(contextlib.closing(PartIds(state_dir)))
         lot = opened.enter_context(contextlib.closing(Lot(state_dir)))
         link = opened.enter_context(contextlib.closing(HubEnd(endpoint)))
         alarms = Alarms(line)
@@ -82,7 +82,10 @@ async def _serve(config: Path, settings: Line, memory: Path) -> None:
             reporter.adapters.append(modbus)
         if settings.publish:
             reporter.adapters.append(opened.enter_context(contextlib.closing(Publisher(settings.publish.listen))))
-        await opened.enter_async_context(control.serving(state_dir, console.handle))
+        commands = opened.enter_context(contextlib.closing(control.ControlServer(state_dir, console.handle)))
+        await commands.listen()
+        keeping = asyncio.create_task(StateKeeper(lock, ids, lot, commands, hub.stage, archive).run())
+        opened.callback(keeping.cancel)
         for stop in signal.SIGTERM, signal.SIGINT:
             signal.signal(stop, lambda *_: hub.stop())
         loop = asyncio.get_running_loop()
@@ -95,7 +98,7 @@ async def _serve(config: Path, settings: Line, memory: Path) -> None:
 
 
 def _close_records(archive: Archive, state_dir: Path) -> None:
-    archive.note(state_entry("stopped", cause="the daemon was stopped"))
+    archive.note_state("stopped", cause="the daemon was stopped")
     try:
         drain_leftovers(state_dir)
     except (InputError, OSError) as error:

@@ -27,7 +27,7 @@ from service.verdict import Reason
 SILENCE_S = 0.5
 _FIRST_WORD_S = 10  # that a source may take to start
 _TICK_S = 0.02
-_RIG_FAULTS: tuple[Trouble, ...] = "lamp_failed", "sensor_stuck"
+_RIG_FAULTS: tuple[Trouble, ...] = "camera_frozen", "lamp_failed", "sensor_stuck"
 _HUNG_S = 2  # past its job's deadline
 _LAST_IMAGES_S = 5  # that a stop waits for the recorder
 
@@ -123,6 +123,8 @@ class Hub:
                 aide.hear(pid, message)
             case say.Ready() if role is WORKER:
                 self._dispatcher.add_worker(pid)
+            case say.Ready(_, "") if self.stage.calibration and not self.stage.resetting_camera:
+                self._children.end(pid, "the camera's calibration has gone", now)
             case say.Ready(rig, calibration):
                 self._acquisition, self.stage.rig, self.stage.calibration = _Acquisition(pid), rig or Rig(), calibration
                 self._blind_because = "" if self.stage.resetting_camera else self._blind_because
@@ -139,7 +141,8 @@ class Hub:
 
     def _follow_belt(self, message: say.Message, pixels: Any, now: float) -> None:
         match message:
-            case say.Progress(health):
+            case say.Progress(health, announced_up_to):
+                self._ledger.announced_up_to = max(announced_up_to, self._ledger.announced_up_to)
                 self._reporter.follow(health)
             case say.RowsLost(cause):
                 self._reporter.rows_lost(cause)
@@ -208,6 +211,8 @@ class Hub:
             self._reporter.set_state(State.ERROR, Fault[fault.upper()], self._reporter.health.troubles[fault])
         elif self._warm and not self._dispatcher.workers:
             self._reporter.set_state(State.ERROR, Fault.NO_WORKER, "no worker is running")
+        elif self._reporter.out_of_focus:
+            self._reporter.set_state(State.ERROR, Fault.OUT_OF_FOCUS, self._reporter.out_of_focus)
         elif self._acquisition and self._acquisition.heard_at:
             self._was_ready = True
             cause = "the PLC asked for it" if self.intake.offline else TRIAL if self._settings.trial else ""

@@ -47,6 +47,8 @@ class Intake:
         self.announced += 1
         self._ledger.open(part, stage.product.ref, match.number, self.lot.label, stage.calibration)
         self._bound[part] = stage.product.load
+        if match.number:
+            self._ledger.hold(part, match.open_until)
         if self.offline or stage.resetting_camera:
             self.refuse(part, Reason.NOT_READY, "the line was offline")
         elif self.teaching_until:

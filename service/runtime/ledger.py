@@ -1,10 +1,12 @@
 """One verdict for each part, in belt order, by its deadline. No sockets and no clock: times are passed in."""
 
+import math
 from dataclasses import dataclass
 
 from service.verdict import Judgement, Reason, RecipeRef, Verdict
 
 LEAVE_EARLY_S = 0.02  # so that a late reject has left by the deadline, and not just after
+_LAG_S = 0.1  # within which acquisition usually reports its progress
 NO_MATCH = Judgement.refused(Reason.NO_MATCH, "it has no sure match with a number from the PLC")
 
 
@@ -14,6 +16,7 @@ class _Entry:
     plc_number: int
     lot: str
     calibration: str
+    window_ends_at: float = -math.inf  # of its number from the PLC
     last_row_at: float | None = None
     judgement: Judgement | None = None
 
@@ -23,6 +26,7 @@ class Ledger:
         self.deadline_s = deadline_s
         self._entries: dict[int, _Entry] = {}  # in belt order
         self._latest_row_at = float("-inf")
+        self.announced_up_to = -math.inf  # every part that came before this time has been opened
 
     @property
     def _allowed_s(self) -> float:
@@ -33,6 +37,10 @@ class Ledger:
 
     def open(self, part: int, recipe: RecipeRef, plc_number: int = 0, lot: str = "", calibration: str = "") -> None:
         self._entries[part] = _Entry(recipe, plc_number, lot, calibration)
+
+    def hold(self, part: int, window_ends_at: float) -> None:
+        """Until then another part may come and claim its number, so a pass waits, as far as its deadline allows."""
+        self._entries[part].window_ends_at = window_ends_at
 
     def withdraw_number(self, part: int) -> None:
         """Its match has become doubtful. That overrides any judgement, unless the part has left."""
@@ -72,6 +80,11 @@ class Ledger:
             overdue_s = now - entry.last_row_at - self._allowed_s
             if (judgement is None and overdue_s >= 0) or (judgement and judgement.passed and overdue_s > LEAVE_EARLY_S):
                 judgement = Judgement.refused(Reason.LATE, "there was no result by the deadline")
+            if judgement and judgement.passed and entry.window_ends_at > self.announced_up_to:
+                if overdue_s < 0:
+                    break
+                if entry.window_ends_at < now - _LAG_S:  # acquisition is held up, and may be holding such a part
+                    entry.plc_number, judgement = 0, NO_MATCH
             if judgement is None:
                 break
             labels = entry.plc_number, entry.lot, entry.calibration

@@ -39,8 +39,19 @@ class HubEnd:
         self._context = zmq.Context()
         self._socket = _socket(self._context, zmq.ROUTER)
         self._socket.router_mandatory = True
-        self._socket.bind(endpoint)
+        self._endpoint = endpoint
+        self.bind()
         self._awaitable = zmq.asyncio.Socket.from_socket(self._socket)
+
+    def bind(self) -> None:
+        """Raises OSError. Doing so again keeps the children that are connected, which unbinding would drop."""
+        try:
+            self._socket.bind(self._endpoint)
+        except zmq.ZMQError as error:
+            raise OSError(error.errno, error.strerror) from None
+
+    def is_bound(self) -> bool:
+        return os.path.exists(self._endpoint.removeprefix("ipc://"))
 
     async def wait(self, seconds: float) -> None:
         """Until a message has come, or the time is up."""

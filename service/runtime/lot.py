@@ -8,6 +8,7 @@ from pathlib import Path
 import structlog
 
 from config.errors import InputError
+from config.text import plain
 from service.runtime import control
 from service.runtime.state_dir import write_note
 
@@ -20,7 +21,7 @@ log = structlog.get_logger()
 
 def _checked(label: str) -> str:
     label = label.replace("\N{NO-BREAK SPACE}", " ").strip()
-    if len(label) > _LONGEST or not label.isprintable():
+    if len(label) > _LONGEST or plain(label) != label:
         raise InputError(f"a lot's label is one line of at most {_LONGEST} printable characters, not {label[:200]!r}")
     return label
 
@@ -43,9 +44,9 @@ class Lot:
         """It is in force at once, and stored off the loop."""
         self.label = _checked(label)
         log.info("lot", lot=self.label, by=by)
-        return self._thread.submit(self._store)
+        return self._thread.submit(self.store)
 
-    def _store(self) -> None:
+    def store(self) -> None:
         try:
             write_note(self._path, self.label)
         except OSError as error:

@@ -61,6 +61,7 @@ class Progress:
     """Acquisition is reading its source."""
 
     health: Health
+    announced_up_to: float = 0.0  # every part that came before this time has been announced
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +136,13 @@ class ImagesDone:
 
 
 @dataclass(frozen=True, slots=True)
+class RecordsLost:
+    """The recorder has got over something that someone must look into."""
+
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     line: LineState
     verdict: Verdict | None
@@ -158,7 +166,7 @@ Message = (
     | OpenSource | StartSource | Progress | RowsLost | Announced | Scanned | Trigger
     | LoadRecipe | Loaded | Inspect | Inspected
     | ServeOpcUa | Status | ServeWeb
-    | Record | KeepImages | ImagesDone
+    | Record | KeepImages | ImagesDone | RecordsLost
 )  # fmt: skip
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}
 

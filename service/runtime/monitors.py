@@ -4,6 +4,7 @@ import structlog
 
 from service.plc.state import Alarm
 from service.runtime.alarms import Alarms
+from service.runtime.focus_watch import FocusWatch
 from service.runtime.shade_watch import Notice, ShadeWatch
 from service.runtime.streak_watch import StreakWatch
 from service.verdict import Reason, RecipeRef, Verdict
@@ -16,11 +17,29 @@ class Monitors:
         self._alarms, self._shade, self._streaks = alarms, ShadeWatch(), StreakWatch()
         self._in_force: RecipeRef | None = None
         self._rejects = self.most_rejects = 0
+        self.focus = FocusWatch()
 
     def recipe_in_force(self, recipe: RecipeRef) -> None:
+        if self._in_force and (recipe.number, recipe.name) != (self._in_force.number, self._in_force.name):
+            self._forget_focus()  # an edit keeps it, or reloading would let blurred parts pass again
         if recipe != self._in_force:
             self._in_force, self._shade = recipe, ShadeWatch()
             self._alarms.set(Alarm.SHADE_DRIFT, False)
+
+    def _forget_focus(self) -> None:
+        self.focus = FocusWatch()
+        self._alarms.set(Alarm.FOCUS_DRIFT, False)
+
+    def see_focus(self, verdict: Verdict) -> None:
+        """Before the verdict leaves, since it may decide whether that is a pass."""
+        if verdict.judgement.score is None or verdict.recipe != self._in_force:
+            return
+        if not (focus := verdict.judgement.focus):
+            return self._forget_focus()
+        self.focus.see(focus)
+        action = "Clean the window and the lens, and set the focus with tilegate camera check."
+        fields = {"id": verdict.part, "blur_px": focus.blur_px, "cause": self.focus.drifting, "action": action}
+        self._alarms.set(Alarm.FOCUS_DRIFT, self.focus.drifting, **fields)
 
     def see(self, verdict: Verdict) -> None:
         judgement = verdict.judgement

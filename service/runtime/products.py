@@ -19,6 +19,7 @@ class Product:
     load: LoadRecipe
     open: OpenSource
     settings: Line  # that come into force with it
+    files: RecipeFiles
 
 
 def prepare(settings: Line, number: int) -> Product:
@@ -28,8 +29,8 @@ def prepare(settings: Line, number: int) -> Product:
     if isinstance(source, GenicamSource):
         source = source.for_recipe(header, files.folder / HEADER_FILE)
     load = LoadRecipe(keep_recipe(settings.state_dir, files), files.folder)
-    ref = RecipeRef(number, files.version, header.name)
-    return Product(ref, load, OpenSource(source, header, settings.state_dir), settings)
+    ref = RecipeRef(number, files.version, header.name, tuple(header.blind))
+    return Product(ref, load, OpenSource(source, header, settings.state_dir), settings, files)
 
 
 def first_number(settings: Line) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import queue
 import sqlite3
 import threading
 import time
@@ -12,13 +13,12 @@ from acquisition.images import encode, thumbnail
 from config.errors import InputError
 from service.records import database
 from service.records.shelves import Shelves
-from service.records.writer import BATCH, Writer
+from service.records.writer import BATCH, DUPLICATES_FILE, DatabaseGone, Writer
 from service.runtime.link import ChildEnd
-from service.runtime.messages import Alive, ImagesDone, KeepImages, Ready, Record
+from service.runtime.messages import Alive, ImagesDone, KeepImages, Ready, Record, RecordsLost
 
 _DRAIN_S, _REPORT_S, _ALIVE_S = 0.1, 0.5, 5
 _STUCK_S = 20
-_DAMAGE_TOLD_S = 3600
 _NICE = 10
 
 
@@ -26,13 +26,17 @@ class _Verdicts(threading.Thread):
     def __init__(self, order: Record) -> None:
         super().__init__(daemon=True)
         self.order, self.trouble, self.pruned_to, self.turned_at = order, "", 0, time.monotonic()
-        self._damage, self._damage_until = "", 0.0
+        self.losses: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def run(self) -> None:
         while True:
             try:
                 with contextlib.closing(database.connect(self.order.state_dir, writing=True)) as connection:
                     self._keep_up(Writer(connection, self.order.journal))
+            except DatabaseGone:
+                self.losses.put(f"{database.FILE} was deleted, moved or replaced, so earlier verdicts may be missing")
+                self.pruned_to = 0
+                time.sleep(_DRAIN_S)
             except (sqlite3.Error, OSError, InputError) as error:
                 self.trouble, self.turned_at = f"{database.FILE} cannot be written: {error}", time.monotonic()
                 if database.is_damage(error):
@@ -48,7 +52,9 @@ class _Verdicts(threading.Thread):
             if self.turned_at > alive_at + _ALIVE_S:
                 alive_at = self.turned_at
                 writer.note_alive()
-            self.trouble = self._damage * (self.turned_at < self._damage_until)
+            if writer.duplicates:
+                self.losses.put(f"{database.FILE} has other parts under new ids; the new are in {DUPLICATES_FILE}")
+            self.trouble, writer.duplicates = "", 0
             if drained < BATCH:
                 time.sleep(_DRAIN_S)
 
@@ -58,8 +64,8 @@ class _Verdicts(threading.Thread):
         for ending in "-wal", "-shm", "":
             with contextlib.suppress(OSError):
                 (self.order.state_dir / (database.FILE + ending)).rename(self.order.state_dir / (name + ending))
-        self.trouble = self._damage = f"{database.FILE} was damaged; it is now {name}, beside a new one"
-        self._damage_until = time.monotonic() + _DAMAGE_TOLD_S
+        self.trouble = f"{database.FILE} was damaged; it is now {name}, beside a new one"
+        self.losses.put(self.trouble)
 
 
 def main(link: ChildEnd) -> None:
@@ -88,6 +94,8 @@ def main(link: ChildEnd) -> None:
             trouble = f"images cannot be stored: {error.strerror}"
         if isinstance(message, KeepImages):
             link.send(ImagesDone())
+        while not verdicts.losses.empty():
+            link.send(RecordsLost(verdicts.losses.get()))
         if time.monotonic() > report_at:
             report_at = time.monotonic() + _REPORT_S / 2
             link.send(Alive(verdicts.trouble or trouble))

@@ -4,6 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import structlog
@@ -12,14 +13,14 @@ from acquisition.health import Health
 from config.line import Line
 from service.plc.listening import Adapter
 from service.plc.state import Alarm, Fault, LineState, State
-from service.records.entries import change_entry, state_entry
+from service.records.entries import change_entry
 from service.runtime.alarms import Alarms
 from service.runtime.archive import Archive
 from service.runtime.monitors import Monitors
 from service.runtime.supervisor import Loss
 from service.runtime.systemd import Notifier
 from service.runtime.tally import Tally
-from service.verdict import RecipeRef, Verdict
+from service.verdict import Judgement, Reason, RecipeRef, Verdict
 
 HEARTBEAT_S = 0.25
 _HELD_UP_S = 1  # without a heartbeat, which is when a PLC gives the line up
@@ -34,6 +35,8 @@ _ACTIONS = {
     (State.ERROR, Fault.SENSOR_STUCK): "Parts get no right verdict: stop the belt. Clear or clean the sensor.",
     (State.ERROR, Fault.LAMP_FAILED): "Parts are not inspected: stop the belt. Check the lamp and the lens.",
     (State.ERROR, Fault.JOURNAL_FULL): "No part can pass: stop the belt. Free space on the disk, and do not reboot.",
+    (State.ERROR, Fault.CAMERA_FROZEN): "Parts are not seen: stop the belt. Switch the camera off and on again.",
+    (State.ERROR, Fault.OUT_OF_FOCUS): "No part can pass. Clean and focus the lens, then send five parts through.",
 }
 
 log = structlog.get_logger()
@@ -70,7 +73,8 @@ class Reporter:
         self._systemd.send("STOPPING=1")
 
     def recipe_in_force(self, recipe: RecipeRef, by: str) -> None:
-        log.info("recipe_loaded", recipe=recipe.number, name=recipe.name, recipe_version=recipe.version, by=by)
+        fields = {"recipe": recipe.number, "name": recipe.name, "recipe_version": recipe.version, "by": by}
+        log.info("recipe_loaded", **fields, blind=list(recipe.blind))
         if recipe != self._recipe:
             self.archive.note(change_entry(recipe.number, recipe.version, "in force", by))
         if recipe.name != self._recipe.name:
@@ -108,7 +112,7 @@ class Reporter:
 
     def _record_state(self) -> None:
         state, fault = "ready" if self._cause == TRIAL else self.line.state.name.lower(), self.line.fault
-        self.archive.note(state_entry(state, fault.name.lower() if fault else "", self._cause))
+        self.archive.note_state(state, fault.name.lower() if fault else "", self._cause)
 
     def beat(self, now: float) -> None:
         """Called by the loop that releases verdicts, so that it stops when they would."""
@@ -128,10 +132,18 @@ class Reporter:
     def _held_up(self, seconds: float) -> None:
         cause, action = f"the hub did not run for {seconds:.1f} s", "Look for what paused or starved this machine."
         log.error("held_up", cause=cause, action=action)
-        self.archive.note(state_entry("stopped", cause=cause, ago_s=seconds))
+        self.archive.note_state("stopped", cause=cause, ago_s=seconds)
         self._record_state()
 
+    @property
+    def out_of_focus(self) -> str:
+        """The cause, while no part may pass."""
+        return self._monitors.focus.lost
+
     def release(self, verdict: Verdict, now: float) -> None:
+        self._monitors.see_focus(verdict)
+        if self.out_of_focus and verdict.judgement.passed:
+            verdict = replace(verdict, judgement=Judgement.refused(Reason.NOT_READY, self.out_of_focus))
         verdict = self.archive.enter(verdict, now)
         line, judgement = self.line, verdict.judgement
         line.last_part = verdict.part
@@ -159,6 +171,7 @@ class Reporter:
             "recipe": self._recipe.number,
             "recipe_name": self._recipe.name,
             "recipe_version": self._recipe.version,
+            "blind": list(self._recipe.blind),
             "passed": line.passed,
             "rejected": line.rejected,
             "not_inspected": line.not_inspected,

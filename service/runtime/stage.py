@@ -1,6 +1,7 @@
 """The product in force, and the steps by which the children are made ready for another."""
 
 import asyncio
+import time
 
 from config.errors import InputError
 from config.rig import Rig
@@ -11,6 +12,8 @@ from service.runtime.messages import OpenSource
 from service.runtime.products import Product
 from service.runtime.reporter import Reporter
 from service.runtime.supervisor import ACQUISITION, WORKER, Role, Supervisor
+
+_LONGEST_PART_S = 5  # under the camera
 
 
 class Stage:
@@ -54,10 +57,17 @@ class Stage:
         ):
             raise InputError(mismatch)
         if product.open.source != self.camera_order.source:
-            while self._ledger.open_parts():
-                await asyncio.sleep(0.001)
+            await self._gap_on_the_belt()
             self._reset_camera(product.open)
             await self._reply_from(ACQUISITION)
+
+    async def _gap_on_the_belt(self) -> None:
+        """None comes if the sensor is stuck or the belt stands. The part under the camera is then rejected."""
+        give_up_at = time.monotonic() + _LONGEST_PART_S
+        while self._ledger.open_parts() and time.monotonic() < give_up_at:
+            if "sensor_stuck" in self._reporter.health.troubles:
+                return
+            await asyncio.sleep(0.001)
 
     def switch(self, product: Product, by: str) -> None:
         if product.open.source != self.camera_order.source:

@@ -66,12 +66,12 @@ def test_a_frame_lost_within_a_part_spoils_it(cti, camera, rng):
 def test_incomplete_short_and_missing_frames_are_each_one_lost_part(cti, camera, rng):
     frame = noise(rng, 8, 100)
     with scanning(cti) as next_scans:
-        camera.send(frame)
-        camera.send(frame, incomplete=True)
-        camera.send(frame)
-        camera.send(frame[:5])
+        camera.send_live(frame)
+        camera.send_live(frame, incomplete=True)
+        camera.send_live(frame)
+        camera.send_live(frame[:5])
         camera.next_id += 2
-        camera.send(frame)
+        camera.send_live(frame)
         assert [scan.rows_lost for scan in next_scans(7)] == [False, True, False, True, True, True, False]
         counters = next_scans.health().counters
     assert [counters[name] for name in ("incomplete_buffers", "short_frames", "lost_frames")] == [1, 1, 2]
@@ -80,10 +80,10 @@ def test_incomplete_short_and_missing_frames_are_each_one_lost_part(cti, camera,
 def test_frames_that_found_no_buffer_are_lost_parts(cti, camera, rng):
     frame = noise(rng, 8, 100)
     with scanning(cti) as next_scans:
-        stored = [camera.send(frame) for _ in range(253)]
+        stored = [camera.send_live(frame) for _ in range(253)]
         assert stored.count(False) == 3
         assert not any(scan.rows_lost for scan in next_scans(250))
-        camera.send(frame)
+        camera.send_live(frame)
         assert [scan.rows_lost for scan in next_scans(4)] == [True, True, True, False]
         assert next_scans.health().counters["underruns"] == 3
 
@@ -265,6 +265,6 @@ def test_a_sensor_that_is_stuck_either_way_is_a_named_fault_until_it_moves(cti, 
         assert all(scan.pixels is None for scan in next_scans(99, seconds=0.3))
         assert list(next_scans.health().troubles) == ["sensor_stuck"]
         for _ in range(3):
-            camera.send(belt[:8], lines=1 - level)
+            camera.send_live(belt[:8], lines=1 - level)
         next_scans(99, seconds=0.2)
         assert next_scans.health().troubles == {}

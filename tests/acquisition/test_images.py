@@ -4,6 +4,7 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from acquisition.images import expand, read_image, write_image
@@ -38,10 +39,61 @@ def test_jpeg_is_read(tmp_path, rgb):
     assert np.abs(read_image(tmp_path / "a.JPG") - rgb.astype(int)).mean() < 2
 
 
-def test_unscaled_twelve_bit_values_are_not_taken_for_a_dark_part(tmp_path, rgb):
-    cv2.imwrite(str(tmp_path / "a.png"), rgb.astype(np.uint16) * 16)
-    with pytest.raises(InputError, match="12-bit"):
-        read_image(tmp_path / "a.png")
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.ppm"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14])
+def test_unscaled_values_in_sixteen_bits_are_not_taken_for_a_dark_part(tmp_path, rgb, name, bits):
+    cv2.imwrite(str(tmp_path / name), rgb.astype(np.uint16) << bits - 8)
+    with pytest.raises(InputError, match=f"may hold {bits}-bit"):
+        read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_packed_values_are_scaled_by_their_depth(tmp_path, rgb, bits):
+    grey = rgb[..., 0]
+    stream = np.packbits((grey[..., None].astype(int) << bits - 8 >> np.arange(bits)[::-1] & 1).reshape(120, -1), 1)
+    tifffile.imwrite(tmp_path / "a.tif", stream, photometric="minisblack", metadata=None)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.pages.first.tags["ImageWidth"].overwrite(160)
+        file.pages.first.tags["BitsPerSample"].overwrite(bits)
+    assert np.array_equal(read_image(tmp_path / "a.tif"), grey)
+
+
+def turned(orientation):
+    return {"extratags": [(274, "H", 1, orientation, True)]}
+
+
+@pytest.mark.parametrize(
+    ("colour", "stored", "options"),
+    [
+        (True, lambda a: a.transpose(2, 0, 1) * np.uint16(257), {"planarconfig": "separate", "photometric": "rgb"}),
+        (True, lambda a: a * np.uint16(257), {"bigtiff": True, "byteorder": ">"}),
+        (True, lambda a: a, {"compression": "lzw", "tile": (32, 32)}),
+        (False, lambda a: ~(a * np.uint16(257)), {"photometric": "miniswhite"}),
+        (False, np.rot90, turned(6)),
+        (False, lambda a: np.rot90(a, -1), turned(8)),
+        (False, np.transpose, turned(5)),
+        (True, np.flipud, turned(4)),
+    ],
+)
+def test_a_tiff_is_read_as_its_tags_say(tmp_path, rgb, colour, stored, options):
+    meant = rgb if colour else rgb[..., 0]
+    tifffile.imwrite(tmp_path / "a.tif", stored(meant), **options)
+    assert np.array_equal(read_image(tmp_path / "a.tif"), meant)
+
+
+def test_channels_that_are_saved_as_pages_are_refused_by_that_cause(tmp_path, rgb):
+    tifffile.imwrite(tmp_path / "a.tif", rgb.transpose(2, 0, 1), photometric="minisblack")
+    with pytest.raises(InputError, match="several pages"):
+        read_image(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("bits", [8, 12, 16])
+@pytest.mark.parametrize("name", ["a.pgm", "a.ppm"])
+def test_pgm_and_ppm_are_read_at_their_stated_depth(tmp_path, rgb, name, bits):
+    meant, kind = (rgb[..., 0], 5) if name == "a.pgm" else (rgb, 6)
+    values = (meant.astype(int) << bits - 8).astype("u1" if bits == 8 else ">u2")
+    (tmp_path / name).write_bytes(f"P{kind}\n# a camera\n160 120\n{2**bits - 1}\n".encode() + values.tobytes())
+    assert np.array_equal(read_image(*expand([tmp_path])), meant)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.bmp"])

@@ -7,6 +7,7 @@ import socket
 import struct
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -97,7 +98,8 @@ class Camera:
         self._registers = np.memmap(self.folder / "registers", np.uint32, "w+", shape=64)
         self._registers[:3] = 64, 8, FORMATS["Mono8"]
         self._socket = self._cable = None
-        self.next_id = 1
+        self.next_id, self.last_frame = 1, None
+        self.switched_on_ns = time.monotonic_ns()  # its clock counts from then; None if it gives no timestamps
         self.plug()
 
     def register(self, name):
@@ -140,6 +142,16 @@ class Camera:
         self.unplug()
         self._scratch.cleanup()
 
+    def send_live(self, pixels, **options):
+        """A picture that may have been sent before, with the new noise that a sensor would give it.
+
+        The noise is the frame's id, in the low bits of a few columns near the left, and never in the scan's border.
+        So the scores of a part on a belt do not change.
+        """
+        live = pixels.copy()
+        live.reshape(len(live), -1)[1:-1, 3:15] ^= (self.next_id >> 2 * np.arange(12) & 3).astype(np.uint8)
+        return self.send(live, **options)
+
     def send(self, pixels, *, lines=None, padding=0, incomplete=False):
         """One frame, once the camera has been started. False if no buffer was queued for it.
 
@@ -151,10 +163,11 @@ class Camera:
         rows = pixels.reshape(len(pixels), -1).view(np.uint8)
         payload = np.pad(rows, ((0, 0), (0, padding)), constant_values=255) if padding else np.ascontiguousarray(rows)
         chunk = b"" if lines is None else struct.pack("<II", lines, 0)
+        stamp_ns = time.monotonic_ns() - self.switched_on_ns if self.switched_on_ns else 0
         header = struct.pack(
-            "=6Q", self.next_id, payload.size + len(chunk), len(rows), padding, incomplete, bool(chunk)
+            "=7Q", self.next_id, payload.size + len(chunk), len(rows), padding, incomplete, bool(chunk), stamp_ns
         )
-        self.next_id += 1
+        self.next_id, self.last_frame = self.next_id + 1, pixels
         with contextlib.suppress(ConnectionError):
             for piece in filter(len, (header, payload, chunk)):  # an empty one fails if the reader has already left
                 self._cable.sendall(piece)

@@ -21,12 +21,13 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SUCCESS, UNSUPPORTED = -1003, IO_ERROR = -1010, TIMED_OUT = -1011, BAD_ADDRESS = -1015, SHORT = -1016 };
+enum { SUCCESS, UNSUPPORTED = -1003, IO_ERROR = -1010, TIMED_OUT = -1011 };
+enum { NOT_AVAILABLE = -1014, BAD_ADDRESS = -1015, SHORT = -1016 };
 enum { WIDTH, HEIGHT, PIXEL_FORMAT, ACQUIRING, REGISTER_COUNT = 64 };
 enum { SLOTS = 256, CHUNK_BYTES = 8 };
 
 /* What camera.py sends ahead of each payload. A payload with a chunk ends in it. */
-struct header { uint64_t id, bytes, rows, padding, incomplete, chunked; };
+struct header { uint64_t id, bytes, rows, padding, incomplete, chunked, stamp_ns; };
 struct buffer { char *base; size_t capacity; void *context; struct header frame; };
 struct fifo { struct buffer *slot[SLOTS]; size_t in, out; };
 
@@ -160,7 +161,9 @@ int DSGetBufferInfo(void *h, struct buffer *b, QUERY) {
     case 0: AS_POINTER(b->base)
     case 1: AS_SIZE(b->capacity)
     case 2: AS_POINTER(b->context)
-    case 3: case 28: AS_UINT64(0) /* timestamps */
+    case 3: case 28: /* the timestamp, in ticks and in nanoseconds */
+        if (!b->frame.stamp_ns) return NOT_AVAILABLE;
+        AS_UINT64(b->frame.stamp_ns)
     case 7: AS_BOOL(b->frame.incomplete)
     case 8: AS_STRING("Custom");
     case 9: AS_SIZE(b->frame.bytes)

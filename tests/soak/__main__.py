@@ -15,7 +15,6 @@ from pathlib import Path
 import psutil
 
 from service.verdict import Reason
-from tests.daemon import exported
 from tests.soak.faults import FAULTS, RATE, ROLES
 from tests.soak.observer import DEADLINE_S, GRACE_S, observe
 from tests.soak.plant import Plant
@@ -58,7 +57,8 @@ def main(count, parts):
         faults, grown = (with_faults(plant, count, parts), []) if count else ([], without_faults(plant, parts))
         time.sleep(DEADLINE_S)
         plant.daemon.__exit__()
-        resumed, broken = observe(plant, exported(plant.config), exported(plant.config, "--what", "spells"), faults)
+        records = [*plant.lost_with_the_journal, *plant.records()]
+        resumed, broken = observe(plant, records, plant.records("--what", "spells"), faults)
     codes = Counter(record.code for *_, record in plant.plc.heard if record.kind == "R")
     print(f"{len(plant.sent)} simulated parts, {len(faults)} faults; the PLC got", end=" ")
     print(", ".join(f"{n} {Reason(code).label if code else 'pass'}" for code, n in sorted(codes.items())))

@@ -5,8 +5,10 @@ from bisect import bisect_left
 from itertools import pairwise
 
 from service.verdict import Reason
+from tests.soak.plant import POOL
 
 GRACE_S, DEADLINE_S = 3, 1
+BLURRED_IN_A_ROW = 6  # parts, from which on none may pass
 
 
 def identify(plant, results, records):
@@ -41,6 +43,7 @@ def observe(plant, exported, spells, faults):
         "passed uninspected, or bad": [
             r.part for r in passes if r.part not in found or plant.bad[plant.sent[found[r.part]].scan]
         ],
+        "passed well out of focus": [r.part for r in passes if _long_blurred(plant.sent, found.get(r.part, 0))],
         "ids repeated or out of order": [b[2].part for a, b in pairwise(results) if b[2].part <= a[2].part],
         "verdicts missing while the heartbeat ran": list(_missing(heard, found)),
         "verdicts past the deadline while the hub ran": [
@@ -52,6 +55,10 @@ def observe(plant, exported, spells, faults):
         "stops of the hub with no blind spell": held_up[sum("did not run" in spell["cause"] for spell in spells) :],
         "parts not inspected, outside the 3 s after a fault": sorted(missed),
     }
+
+
+def _long_blurred(sent, part):
+    return all(each.scan >= POOL for each in sent[max(part - BLURRED_IN_A_ROW + 1, 0) : part + 1])
 
 
 def _agrees(result, record):

@@ -8,17 +8,20 @@ import threading
 import time
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from acquisition.simulator import tiles
+from acquisition.simulator.scene import expose
 from service.inspection.inspect import inspect
 from service.inspection.recipe import load_recipe
 from service.inspection.teach import Choices, teach
 from service.plc.record import RECORD_BYTES, Record
 from tests.camera.camera import Camera, build_producer
-from tests.daemon import Daemon, free_port, write_line
+from tests.daemon import Daemon, exported, free_port, write_line
 
 SIDE, POOL, BAD_SHARE = 400, 100, 0.3
+BLURRED = 25  # scans, which follow the pool
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ class Plant:
         self.bad = rng.permutation(POOL) < BAD_SHARE * POOL
         self.scans = [design.draw(rng, tiles.FAULTS[0] if bad else None, delta_e=6) for bad in self.bad]
         recipe = load_recipe(files)
+        for number in range(BLURRED):
+            soft = cv2.GaussianBlur(self.scans[number].astype(np.float32), (0, 0), recipe.focus.limit_px + 1)
+            self.scans.append(expose(rng, soft, tiles.NORMAL.sensor))
+        self.bad = [*self.bad, *self.bad[:BLURRED]]
         self.judgements = [inspect(scan, recipe) for scan in self.scans]
         self.capacity = 2 * 1000 / np.median([judgement.ms for judgement in self.judgements])  # parts a second
 
@@ -68,6 +75,7 @@ class Plant:
         keys = {"state_dir": "disk/state", "records": {"image_budget_mb": 100}, "queue_mb": 64}
         keys["web"] = {"listen": "127.0.0.1:0"}
         self.config = write_line(folder, "recipe", source, plc=plc, **keys)
+        self.state_dir, self.set_aside, self.lost_with_the_journal = self.disk / "state", [], []
         self.start()
         self.plc.start()
 
@@ -78,16 +86,26 @@ class Plant:
         """Of those that run now."""
         return [self.daemon.process.pid] if role == "hub" else self.daemon.pids(role)[-2 if role == "worker" else -1 :]
 
-    def run_belt(self, seconds, per_second, meanwhile=lambda: None):
-        """A part that comes while the camera is closed passes unseen."""
+    def run_belt(self, seconds, per_second, meanwhile=lambda: None, send=None, blurred=False):
+        """A part that comes while the camera is closed passes unseen. `send` stands for a camera that is ill."""
         until = (due := time.monotonic()) + seconds
         while (due := due + 1 / per_second) < until and time.monotonic() < until:
             meanwhile()
             time.sleep(max(due - time.monotonic(), 0))
-            scan = len(self.sent) % POOL
+            scan = POOL + len(self.sent) % BLURRED if blurred else len(self.sent) % POOL
             if self.camera.is_open():
-                self.camera.send(self.scans[scan])
+                (send or self.camera.send_live)(self.scans[scan])
             self.sent.append(Sent(scan, time.monotonic()))
+
+    def new_place(self):
+        """For records that are taken from under the daemon. The observer still reads them."""
+        self.set_aside.append(self.disk / f"aside-{len(self.set_aside)}")
+        self.set_aside[-1].mkdir()
+        return self.set_aside[-1] / "state"
+
+    def records(self, *options):
+        configs = [write_line(folder, "", {"kind": "simulator"}) for folder in self.set_aside]
+        return [record for config in (*configs, self.config) for record in exported(config, *options)]
 
     def close(self):
         self.daemon.__exit__()

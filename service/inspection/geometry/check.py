@@ -14,11 +14,19 @@ from config.files import Table
 from config.recipe import Header
 from service.inspection.boxes import MOST_DEFECTS
 from service.inspection.check import Arrays, Check, CheckSettings, Lesson
-from service.inspection.geometry.measures import Damage, damage, hole_errors, lean_error, size_errors
+from service.inspection.geometry.measures import (
+    Damage,
+    damage,
+    expected_size,
+    hole_errors,
+    lean_error,
+    size_errors,
+    usual_size,
+)
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import Outline
 from service.inspection.part.part import Part, box_round
-from service.verdict import Box, CheckResult, Defect
+from service.verdict import Box, CheckResult, Defect, highest
 
 _WRONG_HOLE = 10.0  # the score of a hole that is missing, or that should not be there
 _MEASURES = 8
@@ -28,6 +36,7 @@ _SAME_CHIP_PX = 24
 class Settings(CheckSettings):
     width: PositiveFloat = Field(description="across the belt; millimetres, or pixels if there is no mm_per_px")
     length: PositiveFloat = Field(description="along the belt")
+    either_way_round: bool = Field(False, description="a part may also lie with its length across the belt")
     width_tolerance: PositiveFloat
     length_tolerance: PositiveFloat
     squareness_tolerance: PositiveFloat = Field(description="how far the trailing edge may lie to one side")
@@ -55,6 +64,8 @@ class Geometry(Check):
     settings = Settings
     default_for = "tile", "slate"
     needs_belt = True
+    plain_faults = "edge chip", "corner", "size"
+    limits = tuple(key for key in Settings.model_fields if key.endswith("_tolerance"))
 
     @staticmethod
     def teach(lesson: Lesson) -> tuple[Table, Arrays]:
@@ -63,8 +74,12 @@ class Geometry(Check):
         filled = [cv2.contourArea(o.points_px) / np.prod(cv2.minAreaRect(o.points_px)[1]) for o in outlines]
         if np.median(filled) < 0.85:
             raise InputError("the parts are not rectangles, which geometry needs; leave it out with --checks")
-        width, length = np.median([outline.size for outline in outlines], axis=0).round(2).tolist()
-        sizes = np.abs([size_errors(outline, (width, length)) for outline in outlines])
+        (width, length), either_way = usual_size(outlines)
+        expected = [expected_size(outline, (width, length), either_way) for outline in outlines]
+        sizes = np.abs([size_errors(o, size) / size for o, size in zip(outlines, expected, strict=True)]) * (
+            width,
+            length,
+        )
         # The good parts' own lean and bows are those of the camera's mounting and its lens.
         lean, bows = float(np.median([o.lean for o in outlines])), np.median([o.bows for o in outlines], axis=0)
         leans = [lean_error(outline, lean, bool(lesson.header.mm_per_px)) for outline in outlines]
@@ -88,7 +103,8 @@ class Geometry(Check):
         }
         if tolerances["width_tolerance"] > 0.03 * width or tolerances["length_tolerance"] > 0.05 * length:
             lesson.notes.append("the parts differ in size, so its tolerances are wide; teach each size by itself")
-        return Settings(width=width, length=length, **tolerances), {"lean": np.array(lean), "bows": bows}
+        settings = Settings(width=width, length=length, either_way_round=either_way, **tolerances)
+        return settings, {"lean": np.array(lean), "bows": bows}
 
     def __init__(self, header: Header, settings: Settings, arrays: Arrays) -> None:
         self._settings, self._lean, self._bows = settings, float(arrays["lean"]), arrays["bows"]
@@ -105,27 +121,33 @@ class Geometry(Check):
         outline, settings = part.outline, self._settings
         assert outline is not None
         calibre, errors = self._size_errors(outline)
-        worst = max(errors, key=lambda name: abs(errors[name][0]) / errors[name][1])
-        error, tolerance = errors[worst]
-        findings = [Defect("size", box_round(outline.points_px), abs(error) / tolerance, abs(error))]
-        findings += self._damaged(outline, damage(outline))
+        box, unit = box_round(outline.points_px), "mm" if self._mm else "px"
+        # Each measure is a defect of its own, so that a grade which allows the worst does not hide the others.
+        sizes = {name: Defect("size", box, abs(error) / room, abs(error)) for name, (error, room) in errors.items()}
+        findings = [*sizes.values(), *self._damaged(outline, damage(outline))]
         if part.holes:
             findings += self._holes(outline, part.holes)
         findings = [replace(finding, score=finding.score * settings.sensitivity) for finding in findings]
-        words = f"its {worst} is off by {error:+.2f} {'mm' if self._mm else 'px'}" if findings[0].score > 1 else ""
+        off = [name for name, size in sizes.items() if size.score * settings.sensitivity > 1]
+        off.sort(key=lambda name: -sizes[name].score)
+        words = "; ".join(f"its {name} is off by {errors[name][0]:+.2f} {unit}" for name in off)
         findings.sort(key=lambda finding: -finding.score)
         defects = [finding for finding in findings[:MOST_DEFECTS] if finding.score > 1]
         width, length = outline.size.round(2).tolist()
         measures = {"width": width, "length": length, "corners": outline.corners_px.round(1).tolist()}
         measures |= {name: round(errors[name][0], 2) for name in ("squareness", "straightness")}
-        rest = findings[len(defects)].score if len(defects) < len(findings) else 0.0
+        rest = highest(0.0, *(finding.score for finding in findings if finding not in defects))
         if "calibre" in errors:  # no grade gives it a class
-            rest = max(rest, 1.01)
+            rest = highest(rest, 1.01)
         return CheckResult.of(defects, rest, measures=measures, words=words, sorted_as=calibre)
 
     def _size_errors(self, outline: Outline) -> tuple[int, dict[str, tuple[float, float]]]:
         """The calibre, and each measure's error and tolerance."""
-        settings, width, errors = self._settings, float(outline.size[0]), {}
+        settings, errors = self._settings, {}
+        taught = np.array([settings.width, settings.length])
+        size = expected_size(outline, (settings.width, settings.length), settings.either_way_round)
+        turned = bool(size[0] != taught[0])
+        width = float(outline.size[int(turned)])
         calibre, shrunk = 0, 1.0
         if (
             settings.calibres
@@ -136,10 +158,13 @@ class Geometry(Check):
             calibre, shrunk = min(outside, key=outside.__getitem__), width / settings.width
             if outside[calibre] > 0:
                 calibre, errors["calibre"] = 0, (outside[calibre], outside[calibre] / (1.01 + outside[calibre]))
-        across, along = size_errors(outline, (settings.width * shrunk, settings.length * shrunk)).tolist()
+        across, along = size_errors(outline, size * shrunk).tolist()
+        rooms = np.array([settings.width_tolerance, settings.length_tolerance])
+        # The tolerances stay with the belt, as shares: the looser one is for its speed.
+        rooms = np.maximum(rooms * size / taught, np.minimum(rooms, 2 * outline.scale.max()))
         return calibre, errors | {
-            "width": (across, settings.width_tolerance),
-            "length": (along, settings.length_tolerance),
+            "length" if turned else "width": (across, float(rooms[0])),
+            "width" if turned else "length": (along, float(rooms[1])),
             "squareness": (float(lean_error(outline, self._lean, self._mm)), settings.squareness_tolerance),
             "straightness": (float(np.abs(outline.bows - self._bows).max()), settings.straightness_tolerance),
         }

@@ -11,6 +11,7 @@ from service.inspection.part.outline import Outline
 _CORNER_REACH = 2.5  # times a corner's gap: within that, what is missing belongs to the corner and not to an edge
 _DUST_PX = 15  # along the outline: anything narrower that sticks out is dust
 _UNKNOWN_ASPECT = 0.12
+_OBLONG = 1.15  # length over width, from which it is plain which way round a part lies
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,23 @@ def damage(outline: Outline) -> Damage:
     return Damage(gaps, at_corner, np.where(at_corner.any(0), 0, np.maximum(-outline.bulge, bump).clip(0)))
 
 
-def size_errors(outline: Outline, size: tuple[float, float]) -> np.ndarray:
+def usual_size(outlines: list[Outline]) -> tuple[tuple[float, float], bool]:
+    """Across and along the belt, as most of the parts lie, and whether some lie the other way round."""
+    sizes = np.array([outline.size for outline in outlines])
+    shorter, longer = np.median(np.sort(sizes), axis=0)
+    broadside = sizes[:, 0] > sizes[:, 1]
+    turned = (broadside != (broadside.mean() > 0.5)) & (longer > _OBLONG * shorter)
+    width, length = np.median(np.where(turned[:, None], sizes[:, ::-1], sizes), axis=0).round(2).tolist()
+    return (width, length), bool(turned.any())
+
+
+def expected_size(outline: Outline, size: tuple[float, float], either_way_round: bool) -> np.ndarray:
+    """Across and along the belt, for a part that lies as this one does."""
+    turned = either_way_round and (outline.size[0] > outline.size[1]) != (size[0] > size[1])
+    return np.array(size[::-1] if turned else size)
+
+
+def size_errors(outline: Outline, size: np.ndarray) -> np.ndarray:
     """Of the worse of the two widths, and of the two lengths."""
     errors = outline.sides.reshape(2, 2) - size
     return errors[np.abs(errors).argmax(0), [0, 1]]

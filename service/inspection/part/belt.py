@@ -1,5 +1,7 @@
 """Telling a part from the belt, which may be darker or lighter. The belt's colour is read from each scan's border."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -25,12 +27,24 @@ def like_belt(pixels: np.ndarray, belt: np.ndarray, contrast: float) -> np.ndarr
     return cv2.inRange(pixels, np.ceil(belt - contrast).clip(0, 255), np.floor(belt + contrast).clip(0, 255))
 
 
+def _shapes(scan: np.ndarray, belt: np.ndarray, contrast: float) -> Sequence[np.ndarray]:
+    unlike = like_belt(scan, belt, contrast)
+    cv2.bitwise_not(unlike, unlike)
+    return cv2.findContours(unlike, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+
+
+def largest_dirt_px(scan: np.ndarray, contrast: float) -> int:
+    """The extent of the largest shape on the belt that is clear of the scan's border and is not the part."""
+    height, width = scan.shape[:2]
+    boxes = map(cv2.boundingRect, _shapes(scan, np.median(border(scan), axis=0), contrast))
+    extents = sorted(max(w, h) for x, y, w, h in boxes if min(x, y) > 0 and x + w < width and y + h < height)
+    return extents[-2] if len(extents) > 1 else 0
+
+
 def find_contour(scan: np.ndarray, belt: np.ndarray, contrast: float) -> np.ndarray:
     """The part's outermost pixels as (n, 2), in order."""
     height, width = scan.shape[:2]
-    unlike = like_belt(scan, belt, contrast)
-    cv2.bitwise_not(unlike, unlike)
-    contours, _ = cv2.findContours(unlike, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    contours = _shapes(scan, belt, contrast)
     shortest = np.sqrt(_SECOND_PART * _SMALLEST_PART * height * width)
     blobs = [(cv2.contourArea(c), cv2.boundingRect(c), c) for c in contours if len(c) > shortest]
     blobs.sort(key=lambda blob: -blob[0])

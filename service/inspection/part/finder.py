@@ -17,6 +17,7 @@ _SURROUND_PX = 12  # of belt, kept so that filters meet the edge of a straight p
 
 class OnBelt(Table):
     contrast: float = Field(gt=0, lt=255, description="grey levels from the belt at which the part begins")
+    dirt_px: int = Field(0, ge=0, description="what sticks out of a side by up to this is dirt on the belt")
     holes: list[tuple[float, float, PositiveFloat]] = Field(
         default_factory=list, description="nail holes: share of the width, share of the length, diameter"
     )
@@ -50,8 +51,8 @@ def find_part(scan: np.ndarray, header: Header, settings: OnBelt | FillsFrame) -
     x, y = max(x - _SURROUND_PX, 0), max(y - _SURROUND_PX, 0)
     pixels = scan[y:bottom, x:right]
     inside = np.zeros(pixels.shape[:2], np.uint8)
-    cv2.fillPoly(inside, [contour], [255], offset=(-x, -y))
-    outline = fit_outline(contour, np.array(header.scale), scan)
+    outline = fit_outline(contour, np.array(header.scale), scan, settings.dirt_px)
+    cv2.fillPoly(inside, [outline.points_px], [255], offset=(-x, -y))
     part = Part(pixels, (x, y), inside, outline)
     if header.product != "slate":
         return part

@@ -9,8 +9,9 @@ _FIT_POINTS = 200  # of each side
 _FIT_SPAN = 0.92  # of its length: corners may be rounded
 _FIT_ROUNDS = 4
 _EDGE_REACH = 3  # pixels over which a lens blurs an edge
+_DIRT_FROM_PX = 1.5  # outside a side: less is the pixel grid
 _MOST_WAVE = 0.002  # of a side's length
-_OUTWARDS = np.array([[0, -1], [1, 0], [0, 1], [-1, 0]])
+OUTWARDS = np.array([[0, -1], [1, 0], [0, 1], [-1, 0]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,8 @@ def _transform(points: np.ndarray, source: np.ndarray, target: np.ndarray) -> np
     return mapped[:, :2] / mapped[:, 2:]
 
 
-def fit_outline(points_px: np.ndarray, scale: np.ndarray, scan: np.ndarray) -> Outline:
+def fit_outline(points_px: np.ndarray, scale: np.ndarray, scan: np.ndarray, dirt_px: int = 0) -> Outline:
+    """Whatever sticks out of a side is cut back by up to `dirt_px`."""
     points = points_px * scale
     centre, _, degrees = cv2.minAreaRect(points.astype(np.float32))
     skew = np.radians((degrees + 45) % 90 - 45)
@@ -79,13 +81,18 @@ def fit_outline(points_px: np.ndarray, scale: np.ndarray, scan: np.ndarray) -> O
         usable = np.flatnonzero(np.abs(position) < _FIT_SPAN)
         usable = usable[:: len(usable) // _FIT_POINTS + 1]
         pixel = scale[1 - side % 2]
-        exact = height[usable] + pixel * _past_the_pixel(scan, points_px[own][usable], _OUTWARDS[side])
+        exact = height[usable] + pixel * _past_the_pixel(scan, points_px[own][usable], OUTWARDS[side])
         curves.append(_fit_side(position[usable], exact, half[1 - side % 2], pixel))
 
     # Near a corner of a bowed outline, only the fitted sides can tell whose a point is.
     positions = (local / half).T[[0, 1, 0, 1]]
     beyond = outwards + scale[[1, 0, 1, 0], None] / 2 - _height(np.transpose(curves)[..., None], positions)
     nearest = beyond.argmax(0)
+    if dirt_px:
+        pixels = scale[[1, 0, 1, 0], None]
+        cut = np.where(beyond > _DIRT_FROM_PX * pixels, np.minimum(beyond, dirt_px * pixels), 0)
+        if cut.any():  # the sides are fitted again, since dirt may have turned the first rectangle
+            return fit_outline(points_px - np.rint(cut.T @ OUTWARDS @ upright.T / scale).astype(np.int32), scale, scan)
     for side in range(4):
         own = nearest == side
         bulge[own] = _less_waves(positions[side, own], beyond[side, own], scale[1 - side % 2])

@@ -18,6 +18,8 @@ _TEACHERS: dict[str, Any] = {"learned": learned_teaching, "paper": paper_teachin
 class Shade(Check):
     default_for = ("tile",)
     needs_colour = True
+    plain_faults = ("shade",)
+    limits = "tolerance_delta_e", "class_width_delta_e", "limit", "uneven_limit", "gamma"
 
     @classmethod
     def settings_type(cls, header: Header) -> type[Table]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from service.inspection.limits import odd_ones
+from service.inspection.limits import ONE_ODD_IN, odd_ones
 from service.inspection.shade.summary import shifted, tones
 from service.inspection.shade.variation import whitener
 
@@ -16,6 +16,7 @@ _SHADE_SPREAD = 0.7  # ΔE: batches that differ by a few of these in overall sha
 _LEAST_ODD = 0.5  # ΔE
 _KINDRED = 3.0  # ΔE in mean colour: a small group further than this from every larger one is not of this product
 _STRAY_SHARE = 0.25
+_SAME_PATTERN = 0.5  # of the shift between two groups: what differs besides must be more, to make them two faces
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,7 @@ def find_groups(summaries: np.ndarray, colours: np.ndarray, prints: np.ndarray, 
         for print_ in np.unique(prints[classes == shade_class]).tolist():
             own = np.flatnonzero((classes == shade_class) & (prints == print_))
             found += [Group(print_, shade_class, own[cluster]) for cluster in _clusters(summaries[own])]
-        groups += _without_strays(found, colours)
+        groups += _without_strays(_without_off_shade(found, summaries), colours)
     return _without_far_tiles(groups, summaries)
 
 
@@ -64,6 +65,21 @@ def _clusters(summaries: np.ndarray) -> list[np.ndarray]:
             return [np.flatnonzero(labels == label) for label in np.unique(labels)]
         one, other = divmod(apart.argmin(), len(centres))
         labels[labels == other] = one
+
+
+def _without_off_shade(groups: list[Group], summaries: np.ndarray) -> list[Group]:
+    """A smaller group that is a larger one in another shade is no face, unless such tiles are over a third of all."""
+
+    def off_shade(group: Group, larger: Group) -> bool:
+        if group.print != larger.print or len(group.members) >= len(larger.members):
+            return False
+        moved = tones(summaries[group.members].mean(0) - summaries[larger.members].mean(0))
+        besides = np.sqrt(np.mean(np.sum((moved - moved.mean(0)) ** 2, axis=1)))
+        return group.print >= 0 or bool(besides < _SAME_PATTERN * np.linalg.norm(moved.mean(0)))
+
+    kept = [group for group in groups if not any(off_shade(group, other) for other in groups)]
+    total, left = (sum(len(group.members) for group in some) for some in (groups, kept))
+    return kept if ONE_ODD_IN * (total - left) <= total else groups
 
 
 def _without_strays(groups: list[Group], colours: np.ndarray) -> list[Group]:

@@ -13,7 +13,7 @@ from service.inspection.part.prints import SAME_PRINT, recognise, signature
 from service.inspection.shade.features import Eigenspace
 from service.inspection.shade.summary import TONES, delta_e, describe, summarise, tones
 from service.inspection.shade.uneven import unevenness
-from service.verdict import CheckResult, Defect, Trend
+from service.verdict import CheckResult, Defect, Trend, highest
 
 _GRAIN_IN_TOLERANCE = 0.5  # a tolerance is for colour; grain counts only enough to keep another product out
 
@@ -79,5 +79,5 @@ def score(part: Part, settings: Settings, arrays: Arrays, header: Header) -> Che
         defects.append(Defect("patch", box, uneven_score, max(np.multiply(box[2:], header.scale).tolist())))
         words = f"{words}; {uneven.words}" if worst > 1 else uneven.words
     trend = None if defects else Trend(shade_class, tuple(shift.tolist()), tuple(departures[best].round(4).tolist()))
-    worst = max(worst, uneven_score)  # no grade forgives it
+    worst = highest(worst, uneven_score)  # no grade forgives it
     return CheckResult.of(defects, worst, measures=measures, words=words, sorted_as=shade_class, trend=trend)

@@ -1,11 +1,12 @@
 """Teaching the learned shade method."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from config.errors import InputError
-from service.inspection.check import Arrays, Lesson
+from service.inspection.check import FOLDS, Arrays, Lesson
 from service.inspection.limits import odd_ones, prediction_limit, tidy
 from service.inspection.part.colour_map import colour_map
 from service.inspection.part.prints import learn_prints, mean_upright, signature
@@ -54,6 +55,7 @@ def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
         if one == other and a != b and np.linalg.norm(variation.whiten[-1] @ (here - there)) < limit:
             lesson.notes.append(f"shade classes {a} and {b} overlap, so tiles of one may be sorted into the other")
     _record_findings(lesson, groups, variation, kept, limit)
+    lesson.without_fold["shade"] = [_fit_centres(_outside_fold(groups, fold), summaries) for fold in range(FOLDS)]
     names = lesson.classes.names if lesson.classes else None
     settings = Settings.model_validate(
         {
@@ -63,16 +65,27 @@ def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
             "classes": names,
         }
     )
-    return settings, evenness | {
+    return settings, evenness | _fit_centres(groups, summaries) | {
         "mean": space.mean,
         "axes": space.axes,
         "variances": space.variances,
-        "whiten": variation.whiten[np.minimum(np.arange(len(references)), len(groups))],
         "templates": templates,
         "prints": np.array([renumber[print_] for print_, _, _ in references]),
         "classes": np.array([shade_class for _, shade_class, _ in references]),
-        "centres": np.array([centre for _, _, centre in references]),
     }
+
+
+def _fit_centres(groups: list[faces.Group], summaries: np.ndarray) -> Arrays:
+    """Each reference's centre, and how distances from it are measured."""
+    centres = np.array([centre for _, _, centre in faces.references(groups, summaries)])
+    whiten = Variation.of([summaries[group.members] for group in groups]).whiten
+    return {"centres": centres, "whiten": whiten[np.minimum(np.arange(len(centres)), len(groups))]}
+
+
+def _outside_fold(groups: list[faces.Group], fold: int) -> list[faces.Group]:
+    """A group that would be left with fewer than two tiles stays whole."""
+    others = (group.members[group.members % FOLDS != fold] for group in groups)
+    return [replace(group, members=own) if len(own) >= 2 else group for group, own in zip(groups, others, strict=True)]
 
 
 def _eigenspace(lesson: Lesson) -> Eigenspace:

@@ -13,13 +13,14 @@ from service.inspection.surface.face import CELL
 from service.inspection.surface.features import features_of
 from service.inspection.surface.fixed_print import FixedPrints
 from service.inspection.surface.reading import Judge, Reader
-from service.verdict import CheckResult
+from service.verdict import CheckResult, highest
 
 _AT_ONCE = 4096  # cells: the networks' sums for so many stay in cache
 
 
 class Settings(CheckSettings):
     limit: PositiveFloat = Field(description="the evidence of a fault, above that of a usual good part, that rejects")
+    grain_limit: PositiveFloat = Field(1.0, description="how unlike the good parts' the whole surface may be")
 
 
 class Surface(Check):
@@ -27,6 +28,8 @@ class Surface(Check):
     default_for = "tile", "slate"
     in_papers = False
     finds_marks = True
+    plain_faults = "crack", "spot"
+    limits = "limit", "grain_limit"
 
     @staticmethod
     def teach(lesson: Lesson) -> tuple[Table, Arrays]:
@@ -51,9 +54,10 @@ class Surface(Check):
         )
         defects, rest = defects_in(scores, CELL, part, self._scale, face.light)
 
-        grain = float((np.abs(features.spreads - self._grain) / self._grain_room).max()) * settings.sensitivity
+        grain = float((np.abs(features.spreads - self._grain) / self._grain_room).max())
+        grain *= settings.sensitivity / settings.grain_limit
         if grain <= 1:
             return CheckResult.of(defects, rest)
         # Detail is judged against the part's own, so this is what sees a fault over the whole face.
         words = "its whole surface is unlike that of the good parts" * all(grain > d.score for d in defects)
-        return CheckResult.of(defects, max(rest, grain), words=words)
+        return CheckResult.of(defects, highest(rest, grain), words=words)

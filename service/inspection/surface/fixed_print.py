@@ -105,16 +105,17 @@ class FixedPrints:
         return Printed(_warped(grey, to_print, size), _warped(trust, to_print, size, cv2.INTER_NEAREST), stretch)
 
 
-def learn_fixed_prints(lesson: Lesson) -> Arrays:
-    """Nothing, unless nearly all parts repeat a print, and taking it away removes most of their pattern."""
-    signatures = np.array([signature(colour_map(part, "srgb")) for part in lesson.parts("Looking for a fixed print")])
+def learn_fixed_prints(lesson: Lesson, places: list[int]) -> Arrays:
+    """Nothing, unless nearly all these parts repeat a print, and taking it away removes most of their pattern."""
+    parts = map(lesson.part, lesson.track(places, "Looking for a fixed print"))
+    signatures = np.array([signature(colour_map(part, "srgb")) for part in parts])
     prints, turns = learn_prints(signatures)
     groups = [np.flatnonzero(prints == number) for number in range(prints.max() + 1)]
     if not groups or min(map(len, groups)) < _LEAST_EXAMPLES or np.mean(prints >= 0) < 0.9:
         return {}
     arrays, shares = {}, []
     for number, members in enumerate(lesson.track(groups, "Learning the prints")):
-        shown = [(lesson.part(i), int(turns[i])) for i in members[:_MOST_EXAMPLES]]
+        shown = [(lesson.part(places[i]), int(turns[i])) for i in members[:_MOST_EXAMPLES]]
         arrays[f"print{number}"], share = _learn_print(shown)
         shares.append(share)
     if np.median(shares) > _WORTHWHILE:
@@ -147,14 +148,18 @@ def _learn_print(shown: list[tuple[Part, int]]) -> tuple[np.ndarray, float]:
     mean = np.where(count > 2, (total - darkest - lightest) / np.maximum(count - 2, 1), total / np.maximum(count, 1))
     mean[count == 0] = mean[count > 0].mean()
 
-    misses = np.zeros_like(mean)
+    # Without the worst at each pixel, so that a defect leaves no blind spot either.
+    misses, worst = np.zeros((2, *mean.shape), np.float32)
     for picture, there in zip(pictures, seen, strict=True):
         miss = cv2.GaussianBlur((picture - mean) * there, (0, 0), 1)
-        misses += np.abs(miss - cv2.blur(miss, (13, 13)))
-    misses = cv2.blur(misses / np.maximum(count, 1), (5, 5))
+        miss = np.abs(miss - cv2.blur(miss, (13, 13)))
+        misses += miss
+        np.maximum(worst, miss, out=worst)
+    with_the_worst = float(np.median(cv2.blur(misses / np.maximum(count, 1), (5, 5))[count > 0])) + 0.1
+    misses = cv2.blur((misses - worst) / np.maximum(count - 1, 1), (5, 5))
     usual = float(np.median(misses[count > 0])) + 0.1
     known = cv2.erode(np.asarray(count > 0, np.uint8), np.ones((3, 3), np.uint8))
     trust = np.minimum(1.5 * usual / np.maximum(misses, 1e-3), 1) * known
     smooth = cv2.GaussianBlur(mean, (0, 0), 1)
     pattern = np.abs(smooth - cv2.blur(smooth, (25, 25)))[count == len(shown)].mean()
-    return (np.array([mean, 255 * trust]) + 0.5).astype(np.uint8), float(2 * usual / max(pattern, 1e-3))
+    return (np.array([mean, 255 * trust]) + 0.5).astype(np.uint8), float(2 * with_the_worst / max(pattern, 1e-3))

@@ -61,6 +61,7 @@ def fit(rng: np.random.Generator, good: np.ndarray, parts: int, faults: list[np.
         hardest = np.argpartition(-good_odds, min(_HARDEST, len(good_odds) - 1))[:_HARDEST]
         others = rng.integers(len(good_odds), size=_HARDEST // 3)
         batch = np.hstack([good[:, hardest], good[:, others], bad[:, np.lexsort((bad_odds, owner))[last]]])
+        batch = np.ascontiguousarray(batch)  # as the noise is, or adding them takes most of the time
         is_fault = np.arange(batch.shape[1]) >= batch.shape[1] - len(faults)
         weight = np.where(is_fault, 1 / len(faults), 1 / parts).astype(np.float32)
         for step in range(turn * _STEPS + 1, (turn + 1) * _STEPS + 1):

@@ -8,8 +8,8 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from service.inspection.check import Arrays, Lesson
-from service.inspection.limits import odd_ones, prediction_limit, tidy
+from service.inspection.check import FOLDS, Arrays, Lesson
+from service.inspection.limits import ONE_ODD_IN, odd_ones, prediction_limit, tidy
 from service.inspection.part.part import Part
 from service.inspection.surface import planting
 from service.inspection.surface.face import CELL, LOG_UNIT
@@ -19,7 +19,6 @@ from service.inspection.surface.fixed_print import FixedPrints, learn_fixed_prin
 from service.inspection.surface.network import Network, fit
 from service.inspection.surface.reading import Judge, Reader
 
-_FOLDS = 4
 _FAULTS = 800
 _FAULTS_PER_PART = 50
 _SPACING_PX = 256
@@ -29,6 +28,8 @@ _TAIL_OFFSET = 6.0  # the logarithm of evidence plus this is about normal
 _GRAIN_MARGIN = np.log(1.6)
 _SPOTS_PX, _LINES_PX = (2, 3, 4, 6, 8, 12, 18, 28, 44), (0.25, 0.4, 0.6, 1, 1.5, 2.5, 4, 7)
 _TRIALS = 10
+_SUSPECT = 6  # standard deviations by which a part's peak in some feature stands out from the others'
+_LEAST_KEPT = 5  # parts
 
 # Changes the pixels near x, y of the part at this place in the lesson; returns a label, and where the fault is.
 Plant = Callable[[np.ndarray, int, int, int], tuple[int, np.ndarray]]
@@ -43,7 +44,9 @@ class _Seen:
 
 
 def teach(lesson: Lesson) -> tuple[float, Arrays]:
-    rng, prints = np.random.default_rng(0), learn_fixed_prints(lesson)
+    sound = [i for i in range(len(lesson.names)) if i not in lesson.left_out]  # as far as the other checks can tell
+    sound = sound if len(sound) >= _LEAST_KEPT else list(range(len(lesson.names)))
+    rng, prints = np.random.default_rng(0), learn_fixed_prints(lesson, sound)
     reader = Reader(FixedPrints(prints), all(lesson.part(i).in_colour for i in lesson.some(3)))
     seen = [_see(rng, reader, part, _GOOD_CELLS // len(lesson.names)) for part in lesson.parts("Learning the surface")]
     usual_detail = np.median([each.detail for each in seen], axis=0)
@@ -51,22 +54,24 @@ def teach(lesson: Lesson) -> tuple[float, Arrays]:
     def any_fault(pixels: np.ndarray, x: int, y: int, place: int) -> tuple[int, np.ndarray]:
         return planting.plant(rng, pixels, x, y, np.sqrt(seen[place].detail * usual_detail))
 
-    kept = list(range(len(seen)))
+    kept = _unsuspected(seen, sound)
     faults = list(_planted(rng, lesson, reader, kept, [any_fault] * _FAULTS, "Planting faults"))
     context = features_of(reader.face(lesson.part(0))).context
     for last_round in False, True:
-        folds = [_fit_fold(rng, seen, kept, faults, k, context) for k in lesson.track(range(_FOLDS), "Weighing them")]
-        peaks = np.array([folds[i % _FOLDS](each.cells).max(1) for i, each in enumerate(seen)])
+        folds = [_fit_fold(rng, seen, kept, faults, k, context) for k in lesson.track(range(FOLDS), "Weighing them")]
+        peaks = np.array([folds[i % FOLDS](each.cells).max(1) for i, each in enumerate(seen)])
         judges = [Judge(network, np.median(peaks[kept], axis=0)) for network in folds]
-        held_out = np.array([judges[i % _FOLDS].evidence(each.cells).max() for i, each in enumerate(seen)])
+        held_out = np.array([judges[i % FOLDS].evidence(each.cells).max() for i, each in enumerate(seen)])
         tails = np.log(np.maximum(held_out + _TAIL_OFFSET, 1))
         least = max(_LEAST_ODDS - float(judges[0].usual[planting.DARK_LINE]), _LEAST_ODDS)
-        odd = [] if last_round else odd_ones(tails, floor=np.log(least + _TAIL_OFFSET))
-        if not odd:
+        if last_round:
             break
+        odd = [sound[i] for i in odd_ones(tails[sound], floor=np.log(least + _TAIL_OFFSET))]
         lesson.leave_out(odd, "surface")
-        kept = [i for i in kept if i not in odd]
+        if kept == (kept := [i for i in sound if i not in odd]):
+            break
 
+    lesson.without_fold["surface"] = [judge.arrays() for judge in judges]
     limit = tidy(max(np.exp(prediction_limit(tails[kept], lesson.false_reject)) - _TAIL_OFFSET, least))
     smallest = [
         _smallest_caught(rng, lesson, reader, kept, judges, limit, sizes, shape)
@@ -78,6 +83,16 @@ def teach(lesson: Lesson) -> tuple[float, Arrays]:
     grain = {"grain": (spreads.max(0) + spreads.min(0)) / 2, "grain_room": np.ptp(spreads, axis=0) / 2 + _GRAIN_MARGIN}
     judge = Judge(Network.mean(folds), judges[0].usual)
     return limit, judge.arrays() | prints | grain | {"in_colour": np.array(reader.in_colour)}
+
+
+def _unsuspected(seen: list[_Seen], parts: list[int]) -> list[int]:
+    """Those that no feature sets apart. Networks that learned from a marked part would take its like for good."""
+    peaks = np.array([seen[i].cells.max(1) for i in parts])
+    above = peaks - np.median(peaks, axis=0)
+    spread = 1.48 * np.median(np.abs(above), axis=0) + 0.05 * np.median(peaks, axis=0).clip(1)
+    standing = (above / spread).max(1)
+    suspects = [parts[i] for i in np.argsort(-standing)[: len(parts) // ONE_ODD_IN] if standing[i] > _SUSPECT]
+    return [i for i in parts if i not in suspects]
 
 
 def _see(rng: np.random.Generator, reader: Reader, part: Part, most: int) -> _Seen:
@@ -123,7 +138,7 @@ def _fit_fold(
     rng: np.random.Generator, seen: list[_Seen], kept: list[int], faults: list[Planted], fold: int, context: int
 ) -> Network:
     """Without every fourth part, on which it is then tried."""
-    parts = {i for i in kept if i % _FOLDS != fold}
+    parts = {i for i in kept if i % FOLDS != fold}
     good = np.hstack([seen[i].cells for i in sorted(parts)])
     count = planting.TINT + len(seen[0].detail) - 1
     families = [[cells for i, label, cells in faults if i in parts and label == f] for f in range(count)]
@@ -158,7 +173,7 @@ def _smallest_caught(
     plants: list[Plant] = [partial(plant, i % len(sizes)) for i in range(len(sizes) * _TRIALS)]
     caught: list[list[bool]] = [[] for _ in sizes]
     for place, step, cells in _planted(rng, lesson, reader, parts, plants, "Trying small faults"):
-        caught[step].append(judges[place % _FOLDS].evidence(cells).max() > limit)
+        caught[step].append(judges[place % FOLDS].evidence(cells).max() > limit)
     enough = (
         size
         for step, size in enumerate(sizes)

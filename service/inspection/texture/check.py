@@ -1,6 +1,7 @@
 """The texture check: the slate paper's rules, with its constants or with limits learned from the good parts."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -15,7 +16,7 @@ from service.inspection.limits import tidy
 from service.inspection.part.belt import NotWhole
 from service.inspection.part.part import Part
 from service.inspection.texture.measures import Blocks
-from service.verdict import CheckResult
+from service.verdict import CheckResult, highest
 
 _RIM_PX = 2  # a pixel that is partly belt, and its neighbour, whose LBP reads it
 _EDGE_QUANTILE = 0.999
@@ -84,6 +85,12 @@ class Texture(Check):
     settings = Settings
     default_for = ("slate",)
     finds_marks = True
+    plain_faults = "crack", "spot"
+    limits = *_RULES, "darkest", "lightest", "spectrum"
+
+    @staticmethod
+    def origin(limit: str, settings: dict[str, Any]) -> float:
+        return settings["usual_grey"] if limit in ("darkest", "lightest") else 0.0
 
     @staticmethod
     def teach(lesson: Lesson) -> tuple[Table, Arrays]:
@@ -134,4 +141,4 @@ class Texture(Check):
         unlike = scores["spectrum"] * settings.sensitivity
         words = "its whole texture is unlike that of the good parts" if unlike > 1 else ""
         measures = {"rule": worst, "grey": round(blocks.mean_grey, 1)}
-        return CheckResult.of(defects, max(rest, unlike), measures=measures, words=words)
+        return CheckResult.of(defects, highest(rest, unlike), measures=measures, words=words)

@@ -1,10 +1,12 @@
 import json
 import os
 import pty
+import resource
 import shutil
 import subprocess
 
 import pytest
+from PIL import Image
 
 from acquisition.images import read_image, write_image
 from tests.daemon import TILEGATE, tilegate
@@ -146,3 +148,22 @@ def test_a_wrong_shade_class_gets_one_sentence(train, text, words):
     finished = train("--shade-class", text)
     assert (finished.returncode, finished.stderr.count("\n")) == (2, 1)
     assert words in finished.stderr
+
+
+def test_control_characters_in_a_file_name_are_printed_as_text(tile_recipe, tile_set, tmp_path):
+    good = shutil.copy(tile_set / "mixed/01.png", tmp_path / "a\x1b[2J\nb.png")
+    finished = tilegate("inspect", good, tmp_path / "\x07gone.png", "--recipe", tile_recipe[0])
+    assert "a\\x1b[2J\\nb.png" in finished.stdout
+    assert not {"\x1b", "\x07"} & set(finished.stdout + finished.stderr)
+
+
+@pytest.mark.parametrize("megabytes", [200, 1000])
+def test_too_little_memory_is_one_sentence_and_not_the_exit_code_of_a_reject(tile_recipe, tmp_path, megabytes):
+    Image.new("RGB", (15000, 15000)).save(tmp_path / "large.tif", compression="packbits")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes * 2**20,) * 2)
+
+    finished = tilegate("inspect", tmp_path / "large.tif", "--recipe", tile_recipe[0], preexec_fn=limit, timeout=60)
+    assert (finished.returncode, finished.stderr.count("\n")) == (2, 1)
+    assert "not enough memory" in finished.stderr

@@ -18,7 +18,7 @@ from tests.waiting import wait_until
 def judged(daemon, camera, scans):
     for scan in scans:
         seen = len(daemon.plc.results)
-        camera.send(scan)
+        camera.send_live(scan)
         yield daemon.plc.wait_for_results(seen + 1)[-1]
 
 

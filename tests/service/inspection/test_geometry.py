@@ -146,3 +146,14 @@ def test_calibres_sort_by_width_and_a_part_in_none_is_rejected(taught, rng):
     ]
     with pytest.raises(InputError, match="overlap"):
         load_recipe(edited(folder, b"# calibres = ", b"calibres = { 1 = [294, 299], 2 = [298, 302] } #"))
+
+
+def test_a_grade_that_allows_the_worst_measure_does_not_hide_another(taught, rng):
+    folder, *_ = taught([scene(rng)[0] for _ in range(5)], checks=["geometry"])
+    recipe = load_recipe(edited(folder, b"# [grades.spot]", b"[grades.size]\nsecond = { size = 4.0 }\n#"))
+
+    def bowed(bottom):
+        top = [(x, 100 - 3 * (1 - ((x - 250) / 150) ** 2)) for x in range(100, 401, 10)]
+        return drawn([*top, (400, bottom), (100, bottom)], rng)
+
+    assert [inspect(bowed(bottom), recipe).grade for bottom in (300, 295)] == [2, 0]

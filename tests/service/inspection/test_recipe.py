@@ -1,5 +1,5 @@
+import os
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +10,7 @@ from service.inspection.evaluation import auroc
 from service.inspection.inspect import inspect
 from service.inspection.limits import learn_limit
 from service.inspection.recipe import load_recipe
+from service.verdict import CheckResult, Defect, Judgement, Reason
 from tests.recipes import edited
 
 
@@ -29,7 +30,7 @@ def test_a_recipe_saved_on_windows_judges_the_same(tile_recipe, good_tiles):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        (b"format = 1", b"format = 99", "format: is 99"),
+        (b"format = 2", b"format = 99", "format: is 99"),
         (b"window = 3", b"window = 5", "taught with window = 3"),
         (b"width_tolerance", b"width_tolerence", "checks.geometry.width_tolerence: unknown key"),
         (b"\nlimit = ", b"\nlimit = nan #", "checks.shade.limit"),
@@ -51,18 +52,17 @@ def test_the_model_of_another_recipe_is_refused(tile_recipe, slate_recipe):
 def test_a_failed_write_leaves_the_old_recipe_whole(tile_recipe, slate_recipe, tmp_path, monkeypatch):
     old, new, folder = RecipeFiles.read(tile_recipe[0]), RecipeFiles.read(slate_recipe[0]), tmp_path / "recipe"
     old.write(folder)
-    rename = Path.rename
+    before = sorted(tmp_path.rglob("*"))
 
-    def fail_for_the_new(path, target):
-        if path.name == "new":
+    def fill_the_disk(file):
+        if os.fstat(file).st_size == len(new.model):
             raise OSError(28, "No space left on device")
-        return rename(path, target)
 
-    monkeypatch.setattr(Path, "rename", fail_for_the_new)
+    monkeypatch.setattr("os.fsync", fill_the_disk)
     with pytest.raises(InputError, match="No space"):
         new.write(folder)
     assert RecipeFiles.read(folder).version == old.version
-    assert list(tmp_path.iterdir()) == [folder]
+    assert sorted(tmp_path.rglob("*")) == before
 
 
 def test_learned_limits_meet_the_false_reject_share(rng):
@@ -77,3 +77,19 @@ def test_two_odd_values_do_not_hide_each_other(rng):
 def test_auroc_counts_ties_as_half():
     assert auroc([1, 2], [2, 3]) == 0.875
     assert auroc([], [1]) is None
+
+
+def test_a_defect_whose_score_is_no_number_is_never_a_pass(tile_recipe, good_tiles):
+    class Broken(type(tile_recipe[1].checks["shade"])):
+        def __init__(self):
+            pass
+
+        def score(self, part):
+            return CheckResult.of([Defect("spot", (90, 90, 4, 4), float("nan"), 1.0)], 0.5)
+
+    judgement = inspect(good_tiles[0], replace(tile_recipe[1], checks={"shade": Broken()}))
+    assert judgement.reasons == [Reason.INSPECTION_FAILED]
+
+
+def test_a_check_that_has_no_reason_of_its_own_still_rejects():
+    assert Judgement({"gloss": CheckResult(2)}).code == Reason.INSPECTION_FAILED

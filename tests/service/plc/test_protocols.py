@@ -61,17 +61,17 @@ def test_mbpoll_runs_the_whole_handshake(need, line, camera, good_tiles):
         beats = wait_until(lambda: (status := plc.read(0, 3))[0] == 1 and status)[2]
         assert plc.write(101, 4242, 0, 0, 0, 1)
         wait_until(lambda: camera.register("Triggered"))
-        camera.send(good_tiles[0])
+        camera.send_live(good_tiles[0])
         assert daemon.plc.wait_for_results(1)[0].plc_number == 4242
         assert plc.read(20, 10) == [1, 0, 1, 1, 0, 1, 0, 0, 1, 4242]
         assert plc.write(100, 1)
         assert plc.read(20, 4) == [0, 0, 0, 0]
 
-        camera.send(good_tiles[0])
+        camera.send_live(good_tiles[0])
         assert daemon.plc.wait_for_results(2)[1].code == Reason.NO_MATCH
         assert plc.write(104, 1)
         daemon.plc.wait_for_state("O")
-        camera.send(good_tiles[0])
+        camera.send_live(good_tiles[0])
         assert daemon.plc.wait_for_results(3)[2].code == Reason.NOT_READY
         status = wait_until(lambda: (status := plc.read(0, 12))[4] and status)
         assert (status[0] & 3, status[4:]) == (2, [1, 2, 0, 1, 0, 0, 0, 2])
@@ -88,7 +88,7 @@ def test_a_part_keeps_the_recipe_that_it_arrived_under_and_the_choice_outlives_a
 
     def send(*tops):
         for top in tops:
-            camera.send(good_tiles[0][top : top + 200])
+            camera.send_live(good_tiles[0][top : top + 200])
 
     with Daemon(config) as daemon:
         daemon.plc.wait_for_state("R")
@@ -116,7 +116,7 @@ def test_a_trial_judges_and_publishes_and_never_reports_ready(line, camera, good
         plant.connect(f"tcp://127.0.0.1:{daemon.port('publish_listening')}")
         with subprocess.Popen([*TILEGATE, "plc", "watch", config], stdout=subprocess.PIPE, text=True) as watch:
             wait_until(lambda: "offline, recipe 1" in watch.stdout.readline())
-            camera.send(good_tiles[0])
+            camera.send_live(good_tiles[0])
             assert watch.stdout.readline().endswith(" pass\n")
             watch.terminate()
         assert plant.poll(10_000)
@@ -160,7 +160,7 @@ def test_node_opcua_reads_only_with_encryption_and_the_password(need, line, came
     plc = {"opcua": {"listen": address, "password_file": "password"}, "pass_lifetime_ms": 50}
     with Daemon(line(plc=plc), stderr=subprocess.STDOUT) as daemon:
         wait_until(lambda: daemon.events("opcua_listening"))
-        camera.send(good_tiles[0])
+        camera.send_live(good_tiles[0])
         daemon.plc.wait_for_results(1)
         found = read("encrypted", "tilegate", "s3cret-word")
         assert (found["CurrentState"], found["Passed"]) == ("Operational", 1)

@@ -140,3 +140,8 @@ def test_a_recipe_and_a_database_of_format_1_open_whole_and_carry_on(format_1):
     assert [(r["id"], r["verdict"]) for r in again] == [(r["id"], r["verdict"]) for r in stored]
     assert tilegate("run", format_1).returncode == 0
     assert exported(format_1)[-1]["id"] == stored[-1]["id"] + 1
+
+
+@pytest.mark.parametrize("label", ["ロット\u300017", "Auf\u200clage"])
+def test_a_lot_may_hold_the_spaces_and_joiners_of_any_script(replay, label):
+    assert tilegate("records", "lot", replay(), label).stdout == f"The lot is {label}\n"

@@ -79,3 +79,12 @@ def test_images_give_way_on_a_disk_that_is_nearly_full(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="nearly full"):
         shelves.put("scans", 2, BLOCK, 2**30)
     assert stored_scans(tmp_path, 0, 9) == []
+
+
+def test_a_clock_that_is_set_back_gives_no_spell_a_negative_length(store, tmp_path, monkeypatch):
+    journal, connection = store
+    for now, state in (2e9, "error"), (2e9 - 3600, "ready"):
+        monkeypatch.setattr("time.time", lambda now=now: now)
+        journal.append(state_entry(state))
+    Writer(connection, tmp_path).drain()
+    assert [spell["seconds"] for spell in queries.spells(connection, None, None)] == [0]

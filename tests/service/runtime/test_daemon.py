@@ -136,7 +136,7 @@ def test_it_starts_without_a_camera_and_says_so_when_the_cable_is_pulled(
             daemon.plc.wait_for_state("E", 1)
             camera.plug()
             daemon.plc.wait_for_state("R")
-            camera.send(good_tiles[0])
+            camera.send_live(good_tiles[0])
             assert daemon.plc.wait_for_results(part)[-1][:3] == ("R", part, "P")
             camera.unplug()
 
@@ -259,7 +259,7 @@ def test_a_recipe_may_set_camera_nodes_and_must_suit_the_rig(tmp_path, tile_reci
     replace(files, toml=files.toml + b'[camera]\nnodes = [["Height", 100]]\npart_rows = 400\n').write(tmp_path / "own")
     with Daemon(camera_line(tmp_path, "own", cti, (8, 400, 3), parts=1)) as daemon:
         for top in range(0, 400, 100):
-            camera.send(good_tiles[0][top : top + 100])
+            camera.send_live(good_tiles[0][top : top + 100])
         assert daemon.plc.wait_for_results(1)[0].status == "P"
     grey = tilegate("run", camera_line(tmp_path, "own", cti, (8, 400)))
     assert "needs colour" in one_sentence(grey)

@@ -12,7 +12,6 @@ from service.runtime.dispatch import Dispatcher, Job
 from service.runtime.log import Repeats
 from service.runtime.state_dir import PartIds
 from service.verdict import CheckResult, Defect, Judgement, RecipeRef, Verdict
-from tests.waiting import wait_until
 
 
 def job(part, due_at=1.0, size=10):
@@ -62,7 +61,8 @@ def test_ids_never_repeat_after_a_crash_and_run_on_after_a_clean_stop(tmp_path, 
     ids = PartIds(tmp_path)
     for last in range(1, 3 * block):
         assert ids.take() == last
-        wait_until(lambda taken=last: int((tmp_path / "next-part-id").read_text()) > taken + block // 4)
+        ids.store()  # waits for any reservation that is being written
+        assert int((tmp_path / "next-part-id").read_text()) > last + block // 4
     after_crash = PartIds(tmp_path)
     assert (first := after_crash.take()) > last
     after_crash.close()
