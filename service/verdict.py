@@ -162,7 +162,8 @@ class Judgement:
 
     @property
     def explanation(self) -> str:
-        words = [result.words for result in self.checks.values() if result.words and result.score > 1]
+        telling = (r for r in self.checks.values() if r.score > 1 or any(defect.grade == 2 for defect in r.defects))
+        words = [result.words for result in telling if result.words]
         faults = [d for name, d in self.defects if name != "shade" and d.kind != "size" and d.grade != 1]
         words += [f"{defect.kind} of {defect.size:.1f} {self.size_unit}" for defect in faults[:3]]
         return self.detail or "; ".join(words + [f"and {len(faults) - 3} more"] * (len(faults) > 3))

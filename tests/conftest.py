@@ -26,7 +26,7 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     """The rest take only the processor time that those leave."""
     if "PYTEST_XDIST_WORKER" in os.environ and not keeps_time(item):
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        os.setpriority(os.PRIO_PROCESS, 0, 19)
 
 
 def keeps_time(item):

@@ -19,6 +19,8 @@ def read_picture(path: Path) -> np.ndarray:
         check_size(*file.size)
         if file.mode == "F":
             raise Unusable("holds floating-point values; save it with 8 or 16 bits")
+        if file.format == "PNG" and getattr(file, "is_animated", False):
+            raise Unusable("has several frames, which may be different parts; save each part by itself")
         deep = _deep_values(path, file)
         image = file if deep is None else Image.fromarray(eight_bits(*deep))
         image.info = file.info

@@ -65,7 +65,7 @@ def loosened(
 
         widest = {key: limit.most for key, limit in limits.items() if key[0] in over}
         if not passes(factors | widest):
-            cure = "accept five or more as a --shade-class" if "shade" in over else "allow such marks under [grades]"
+            cure = "accept five or more as a --shade-class" if over == ["shade"] else "allow such marks under [grades]"
             raise InputError(
                 f"{name} is too far from the good parts ({judgement.explanation}), and no limit goes beyond "
                 f"{MOST_LOOSENING} times what was first taught; {cure}, or teach again"

@@ -19,7 +19,7 @@ from service.inspection.part.belt import NotWhole, largest_dirt_px, survey_contr
 from service.inspection.part.finder import FillsFrame, OnBelt, find_part
 from service.inspection.part.ground import shows_ground
 from service.inspection.part.holes import usual_holes
-from service.inspection.part.part import has_colour
+from service.inspection.part.part import Part, has_colour
 from service.inspection.proof.proof import Proof
 from service.inspection.proof.prover import GoodPart, Prover
 from service.inspection.recipe import CHECKS, Recipe, header_text, load_recipe, pack_model
@@ -27,6 +27,7 @@ from service.verdict import Judgement
 
 LEAST_PARTS = 5
 _FEW_PARTS = 10
+_REMEMBERED_BYTES = 2**28  # of parts that have been found
 _DUST_PX = 4  # smaller specks on the belt do not make it dirty
 _LOOKED_AT = 12  # scans, for ground and for focus
 _GROUND_SHARE = 0.25  # of those, that must show ground
@@ -137,7 +138,7 @@ def teach(
     lesson = Lesson(
         header,
         [names[i] for i in usable],
-        lambda place: find_part(scan(usable[place]), header, finder),
+        _remembering(lambda place: find_part(scan(usable[place]), header, finder)),
         track,
         choices.false_reject / len(checks),
         choices.window,
@@ -167,6 +168,19 @@ def teach(
     focus = _learn_focus(lesson, scans, prover, proof)
     toml = header_text(header.model_copy(update={"blind": proof.missed}), model, finder, tables, focus)
     return Taught(RecipeFiles(folder, toml, model), lesson, _scores(lesson, judgements), proof)
+
+
+def _remembering(find: Callable[[int], Part]) -> Callable[[int], Part]:
+    """Teaching walks the parts many times. The first are kept, as far as memory allows."""
+    kept: dict[int, Part] = {}
+
+    def part(place: int) -> Part:
+        found = kept.get(place) or find(place)
+        if len(kept) * found.pixels.nbytes < _REMEMBERED_BYTES:
+            kept[place] = found
+        return found
+
+    return part
 
 
 def _find_layout(surveys: list[_Survey], scan: Callable[[int], np.ndarray]) -> Layout:

@@ -29,7 +29,7 @@ class Writer:
         self._service_at_zero = database.execute("SELECT service_s FROM recorder").fetchone()[0] - time.monotonic()
         self._path = database.execute("PRAGMA database_list").fetchone()["file"]
         self._inodes = {ending: _inode(self._path + ending) for ending in ("", "-wal", "-shm")}
-        self.duplicates = 0
+        self._bytes = self.duplicates = 0
 
     @property
     def service_s(self) -> float:
@@ -64,12 +64,22 @@ class Writer:
         """If not, a file that was moved gets what its log holds, and the log must not be taken for a new file's."""
         in_place = [ending for ending, inode in self._inodes.items() if inode and _inode(self._path + ending) == inode]
         if len(in_place) == len(self._inodes):
-            return
+            return self._check_whole()
         with contextlib.suppress(sqlite3.Error):
             self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         for ending in () if "" in in_place else in_place:
             os.unlink(self._path + ending)
         raise DatabaseGone(0, "it was deleted, moved or replaced")
+
+    def _check_whole(self) -> None:
+        """SQLite goes on from its cache and its log when the file has been emptied or written over. Only VACUUM may
+        shrink the file, and that lowers its count of pages too."""
+        before, self._bytes = self._bytes, os.path.getsize(self._path)
+        counted = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        if self._bytes < before <= self._database.execute(counted).fetchone()[0]:
+            error = sqlite3.DatabaseError("it was emptied or written over")
+            error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+            raise error
 
     def note_alive(self) -> None:
         """After a crash, the spell without a daemon is taken to have begun at the last of these."""

@@ -122,3 +122,9 @@ def test_folders_give_their_images_in_name_order_and_no_litter(tmp_path):
     assert [path.name for path in expand([tmp_path])] == ["a.jpg", "b.png"]
     with pytest.raises(InputError, match="holds no PNG"):
         read_image(*expand([tmp_path / "sub.png"]))
+
+
+def test_a_png_of_several_frames_is_refused(tmp_path, rgb):
+    Image.fromarray(rgb).save(tmp_path / "a.png", save_all=True, append_images=[Image.fromarray(255 - rgb)])
+    with pytest.raises(InputError, match="several frames"):
+        read_image(tmp_path / "a.png")

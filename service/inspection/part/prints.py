@@ -3,12 +3,14 @@
 import cv2
 import numpy as np
 
+from service.inspection.limits import ONE_ODD_IN
 from service.inspection.part.colour_map import ColourMap
 
 SAME_PRINT = 0.45  # the correlation with a taught print from which a tile has it
 _SAME_GROUP = 0.6  # between two tiles, on average, for them to be taught as one print
 _FAINTEST = 0.08  # ΔE: a weaker pattern than this is the camera's, and no print
 _MOST_PRINTS = 16
+_BLOCKS = 5  # each way, in which two prints are compared piece by piece
 
 
 def signature(colours: ColourMap) -> np.ndarray:
@@ -49,7 +51,34 @@ def learn_prints(signatures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for number, group in enumerate(repeated):
             members = np.flatnonzero(groups == group)
             prints[members], turns[members] = number, table[members, members[0]].argmax(1)
-    return prints, turns
+    return _without_marked_copies(signatures, prints, turns)
+
+
+def _without_marked_copies(
+    signatures: np.ndarray, prints: np.ndarray, turns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Tiles that share one large stain look like a print of their own. Up to a third of all, they are given the
+    print that they have elsewhere, so that the checks find them odd."""
+    sizes, joined, joined_turns = np.bincount(prints[prints >= 0]), prints.copy(), turns.copy()
+    templates = [mean_upright(signatures[prints == number], turns[prints == number]) for number in range(len(sizes))]
+    for small, large in np.argwhere(sizes[:, None] < sizes).tolist():
+        alike = [_likeness_of_most(np.rot90(templates[small], k), templates[large]) for k in range(4)]
+        if max(alike) >= _SAME_GROUP:
+            own = prints == small
+            joined[own], joined_turns[own] = joined[prints == large][0], (turns[own] + np.argmax(alike)) % 4
+    if ONE_ODD_IN * np.sum(joined != prints) > len(prints):
+        return prints, turns
+    return np.where(joined < 0, -1, np.searchsorted(np.unique(joined[joined >= 0]), joined)), joined_turns
+
+
+def _likeness_of_most(one: np.ndarray, other: np.ndarray) -> float:
+    """The median of the correlations of two signatures' blocks."""
+    side = len(one) // _BLOCKS
+    blocks = np.array([one, other]).reshape(2, _BLOCKS, side, _BLOCKS, side, -1)
+    for axis in 2, 4:  # `signature` spreads a stain along its rows and columns
+        blocks -= blocks.mean(axis, keepdims=True)
+    lengths = np.sqrt((blocks**2).sum((2, 4, 5)))
+    return float(np.median(blocks.prod(0).sum((1, 3, 4)) / np.maximum(lengths.prod(0), 1e-12)))
 
 
 def mean_upright(pictures: np.ndarray, turns: np.ndarray) -> np.ndarray:

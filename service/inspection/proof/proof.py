@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from config.recipe import PlainFault
 
-MOST_MISSED = 0.1  # of each plain fault
+# Of each plain fault. One in ten is the promise, and the rest is room for the luck of a few hundred trials.
+MOST_MISSED = 0.07
 
 _EDGES = (
     "the good parts' outlines vary as much as that; take out any chipped part, clean the belt, and use one that "

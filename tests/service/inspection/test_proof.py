@@ -8,8 +8,12 @@ import pytest
 
 from acquisition.simulator.scene import Placement, expose, field
 from config.errors import InputError
+from config.recipe import Header
+from service.inspection.check import Lesson
 from service.inspection.inspect import inspect
+from service.inspection.part.part import Part
 from service.inspection.recipe import load_recipe
+from service.inspection.surface.fixed_print import FixedPrints, learn_fixed_prints
 from service.inspection.teach import Choices, teach
 from tests.scans import GLAZE, MM_PER_PX, tile
 
@@ -118,3 +122,24 @@ def test_blur_is_measured_on_a_face_that_fills_the_frame_and_up_to_its_limit_cra
     assert measured == pytest.approx([0.75, 1.0, 1.5], abs=0.2)
     assert inspect(face(), recipe).focus.blur_px < recipe.focus.alarm_px <= recipe.focus.limit_px
     assert passes(taught, (face(recipe.focus.limit_px, crack=True) for _ in range(20))) <= 2
+
+
+def test_a_fixed_print_that_is_mostly_blank_is_laid_where_it_belongs(rng):
+    header = Header(name="marble", product="tile", method="learned", layout="frame", false_reject=0.01)
+    vein = cv2.polylines(
+        np.full((400, 400), 200, np.float32), [np.array([[0, 120], [130, 140], [400, 90]])], False, 90, 5
+    )
+    vein = cv2.GaussianBlur(cv2.circle(vein, (120, 300), 12, 90, 3), (0, 0), 1)
+    parts = [Part(expose(rng, vein, 1.5)) for _ in range(16)]
+    shown = Lesson(header, ["a"] * 8, parts.__getitem__, lambda items, _: iter(items), 0.01)
+    prints = FixedPrints(learn_fixed_prints(shown, list(range(8))))
+    assert max(np.std(prints.on(part).grey - vein) for part in parts[8:]) < 1.5
+
+
+@pytest.mark.parametrize(("check", "radius_px"), [("surface", 4), ("shade", 40)])
+def test_a_mark_that_bad_parts_share_in_one_place_is_not_learned_as_print(rng, check, radius_px):
+    design = np.float32(GLAZE) + 6 * field(rng, (300, 300), 9)[..., None]
+    marked = design * cv2.circle(np.ones((300, 300), np.float32), (100, 190), radius_px, 0.5, cv2.FILLED)[..., None]
+    taught = lesson([expose(rng, marked if number < 6 else design, 2) for number in range(20)], [check])
+    assert left_out(taught) == set(range(6))
+    assert (passes(taught, [expose(rng, design, 2)]), passes(taught, [expose(rng, marked, 2)])) == (1, 0)

@@ -15,6 +15,7 @@ from tests.waiting import wait_until
 LOSSES = {
     "database deleted": lambda state: (state / "records.db").unlink(),
     "database moved": lambda state: (state / "records.db").rename(state.parent / "elsewhere.db"),
+    "database emptied": lambda state: (state / "records.db").write_bytes(b""),
     "state_dir deleted": lambda state: shutil.rmtree(state, ignore_errors=True),
     "state_dir moved": lambda state: state.rename(state.parent / "elsewhere"),
     "journal deleted": lambda state: shutil.rmtree((state / "run").resolve(), ignore_errors=True),
@@ -23,21 +24,19 @@ LOSSES = {
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_loss_under_a_running_line_is_an_alarm_and_no_later_verdict_goes_missing(replay, tmp_path, loss):
-    with Daemon(config := replay()) as daemon:
-        daemon.plc.wait_for_results(4)
+    with Daemon(config := replay(workers=1)) as daemon:
+        wait_until(lambda: stored_scans(tmp_path / "state", 4, 4))
         LOSSES[loss](tmp_path / "state")
         first_after = len(daemon.plc.results) + 2  # one may have been on its way to the PLC
-        assert "deleted" in wait_until(lambda: daemon.events("records_lost"), 20)[0]["cause"]
+        wait_until(lambda: daemon.events("records_lost"), 20)
         wait_until(lambda: "records at risk" in tilegate("status", config).stdout, 20)
         os.kill(daemon.pids("worker")[0], 9)  # the next must find its recipe, and the hub
-        os.kill(daemon.pids("worker")[1], 9)
         daemon.plc.wait_for_state("E", 2)
         daemon.plc.wait_for_state("R")
     daemon.finish()
     told = [result.part for result in daemon.plc.results]
     assert set(told[first_after - 1 :]) <= {record["id"] for record in exported(config)}
-    with Daemon(replay(parts=1)) as again:
-        assert again.plc.wait_for_results(1)[0].part > told[-1]
+    assert int((tmp_path / "state/next-part-id").read_text()) > told[-1]
 
 
 def ids_of_a_run(replay, parts):

@@ -88,3 +88,13 @@ def test_a_clock_that_is_set_back_gives_no_spell_a_negative_length(store, tmp_pa
         journal.append(state_entry(state))
     Writer(connection, tmp_path).drain()
     assert [spell["seconds"] for spell in queries.spells(connection, None, None)] == [0]
+
+
+def test_a_vacuum_is_not_taken_for_damage(store, tmp_path):
+    journal, connection = store
+    writer = Writer(connection, tmp_path)
+    with closing(database.connect(tmp_path)) as other:
+        for statements in "CREATE TABLE waste AS SELECT zeroblob(1000000)", "DROP TABLE waste; VACUUM":
+            other.executescript(f"{statements}; PRAGMA wal_checkpoint(TRUNCATE)")
+            journal.append(state_entry("ready"))
+            assert writer.drain() == 1
