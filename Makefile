@@ -29,6 +29,7 @@ bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.limits
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.proof
 	$(BIN)/python -m benchmarks.latency sources tiles slates large
 	$(BIN)/python -m benchmarks.camera rate cable
 	$(BIN)/python -m benchmarks.plc crowd modbus socket

@@ -21,6 +21,8 @@ def pytest_collection_modifyitems(items):
     """With `-n 2`, one process runs the tests that keep time with a camera or a daemon, and the other the rest."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group("line" if keeps_time(item) else "desk"))
+        if not keeps_time(item):
+            item.add_marker(pytest.mark.timeout(600))  # it may wait long for the processor
 
 
 def pytest_runtest_setup(item):

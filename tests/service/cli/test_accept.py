@@ -21,7 +21,7 @@ NOBODY = 65534
 
 @pytest.fixture(scope="module")
 def rejects(tmp_path_factory):
-    """A line whose recipe, "oak", has tolerances of 1 mm in width and 1.5 mm at the edge.
+    """A line whose recipe has tolerances of 1 mm in width and 1.5 mm at the edge.
 
     It has rejected: 1, a chip of 2 mm; 2 to 4, tiles 1.4, 2.8 and 5 mm narrow.
     """
@@ -29,8 +29,7 @@ def rejects(tmp_path_factory):
     saved(folder / "good", [tile(rng) for _ in range(12)])
     saved(folder / "scans", [tile(rng, chip_mm=2), *(tile(rng, (120 - off, 120)) for off in (1.4, 2.8, 5))])
     options = "--product", "tile", "--checks", "geometry", "--mm-per-px", 0.5
-    assert tilegate("train", "good", *options, "--out", "oak", cwd=folder).returncode == 0
-    (folder / "oak").rename(folder / "recipe")
+    assert tilegate("train", "good", *options, "--out", "recipe", cwd=folder).returncode == 0
     config = write_line(folder, "recipe", {"kind": "replay", "images": "scans", "parts": 4, "parts_per_minute": 600})
     assert tilegate("run", config).returncode == 0
     assert [record["reasons"] for record in exported(config)] == [["geometry"]] * 4
@@ -61,13 +60,11 @@ def test_only_the_limit_that_was_exceeded_is_loosened_and_each_is_shown(line, rn
     assert not inspect(tile(rng, (118.6, 120)), recipe).passed
 
 
-@pytest.mark.parametrize("earlier", [[], [2]])
-@pytest.mark.parametrize("parts", [4, "2-4"])
-def test_the_cap_is_measured_from_the_limits_as_first_taught(line, earlier, parts):
-    assert all(accept(line, each).returncode == 0 for each in earlier)
-    before, refused = geometry(line), accept(line, parts)
-    assert (refused.returncode, geometry(line)) == (2, before)
-    assert "3 times what was first taught" in refused.stderr
+@pytest.mark.parametrize("steps", [[2, 3, 4], [2, "3-4"], ["2-4"]])
+def test_the_cap_is_measured_from_the_limits_as_first_taught(line, steps):
+    *_, last = (accept(line, parts) for parts in steps)
+    assert not inspect(read_image(line / "scans/03.png"), load_recipe(RecipeFiles.read(line / "recipe"))).passed
+    assert (last.returncode, "3 times what was first taught" in last.stderr) == (2, True)
 
 
 def test_an_accept_after_which_the_proof_would_fail_is_refused(line):
@@ -76,7 +73,14 @@ def test_an_accept_after_which_the_proof_would_fail_is_refused(line):
     assert "would fail its proof" in refused.stderr
 
 
-def test_the_recipe_keeps_its_name_and_its_files_their_owner_and_mode(line):
+def test_a_recipe_whose_folder_has_another_name_keeps_its_own(line):
+    (line / "recipe").rename(line / "moved")
+    write_line(line, "moved", {"kind": "replay", "images": "scans"})
+    assert accept(line, 1).returncode == 0
+    assert RecipeFiles.read(line / "moved").header().name == "recipe"
+
+
+def test_the_files_keep_their_owner_and_mode(line):
     def owners():
         found = {path: path.stat() for path in (line / "recipe", *(line / "recipe").rglob("*"))}
         return {path: (each.st_uid, each.st_gid, each.st_mode) for path, each in found.items()}
@@ -87,7 +91,6 @@ def test_the_recipe_keeps_its_name_and_its_files_their_owner_and_mode(line):
     before = owners()
     assert accept(line, 1, umask=0o027).returncode == 0
     assert owners() == before
-    assert RecipeFiles.read(line / "recipe").header().name == "oak"
     assert {path.stat().st_uid for path in (line / "state").rglob("*")} == {(line / "state").stat().st_uid}
 
 

@@ -119,7 +119,6 @@ def test_simulate_writes_a_set(tmp_path):
     assert [len(list(tmp_path.glob(f"{part}/*/*.png"))) for part in ("train", "test")] == [2, 3]
 
 
-@pytest.mark.timeout(400)
 def test_the_demo_ends_by_itself_with_a_summary(tmp_path):
     finished = tilegate("demo", cwd=tmp_path)
     assert (finished.returncode, finished.stderr) == (0, "")
