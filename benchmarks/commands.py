@@ -38,7 +38,7 @@ def main(folder):
 
     heading("command, on tiles of 1000² with all default checks", "s")
     report("--help", "--help", runs=5, most=0.3)
-    report("train, 20 parts", "train", "good", "--product", "tile", "--out", "recipe")
+    report("train, 20 parts", "train", "good", "--product", "tile", "--out", "recipe", "--allow-blind")
     one, cold = ("inspect", "good/0.png", "--recipe", "recipe"), os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
     report("inspect one, with the first compile", *one, most=60, env=cold)
     report("inspect one, just after", *one, runs=3, most=2, env=cold)

@@ -30,7 +30,7 @@ def main(link: ChildEnd) -> None:
         if mismatch := source.rig.mismatch(order.recipe):
             raise InputError(f"the recipe {order.recipe.name} does not suit this rig: {mismatch}; teach it here again")
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinds, so that the camera is released
-        link.send(Ready(source.rig, calibration))
+        link.report_ready(Ready(source.rig, calibration))
         start, _ = link.receive()
         assert isinstance(start, StartSource)
         source.start(start.parts_so_far)

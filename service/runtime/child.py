@@ -1,6 +1,7 @@
 """Starts a child's module. It is bound to die with the hub before any slow import."""
 
 import ctypes
+import gc
 import importlib
 import os
 import signal
@@ -18,6 +19,7 @@ def die_with(parent: int) -> None:
 if __name__ == "__main__":
     module, endpoint, hub = sys.argv[1:]
     die_with(int(hub))
+    gc.disable()  # until it reports ready: the line is blind meanwhile, and collecting slows its imports
     from service.runtime.link import run_child
 
     run_child(importlib.import_module(module).main, endpoint)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import signal
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ import zmq.asyncio
 from acquisition.rows import SourceDown
 from config.errors import InputError
 from service.runtime import messages
-from service.runtime.messages import Failed, Hello, Message
+from service.runtime.messages import Failed, Hello, Message, Ready
 
 _MOST_BYTES = 2**30  # above the largest scan
 _MOST_QUEUED = 16
@@ -87,6 +88,13 @@ class ChildEnd:
     def send(self, message: Message, pixels: Any = None) -> None:
         """The pixels are not copied, so they must never change again."""
         self._socket.send_multipart(_frames(message, pixels), copy=False)
+
+    def report_ready(self, ready: Ready) -> None:
+        """Garbage is collected from here on. What has been loaded is left out of that, or a full collection would
+        walk all of Numba while a part waits."""
+        gc.freeze()
+        gc.enable()
+        self.send(ready)
 
     def waiting(self, seconds: float = 0) -> bool:
         return bool(self._socket.poll(seconds * 1000))

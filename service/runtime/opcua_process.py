@@ -16,7 +16,7 @@ async def _serve(link: ChildEnd, order: ServeOpcUa) -> None:
         raise InputError("plc.opcua: needs the opcua extra; in the checkout, run pip install '.[opcua]'") from None
     server = OpcUaServer(order.settings, order.state_dir)
     await server.listen()
-    link.send(Ready(address=str(order.settings.listen)))
+    link.report_ready(Ready(address=str(order.settings.listen)))
     while True:
         if await asyncio.to_thread(link.waiting, _REFRESH_S):
             status, _ = link.receive()

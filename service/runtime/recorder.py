@@ -74,7 +74,7 @@ def main(link: ChildEnd) -> None:
     verdicts = _Verdicts(order)
     verdicts.start()
     os.nice(_NICE)  # on Linux, this thread alone
-    link.send(Ready())
+    link.report_ready(Ready())
     shelves, trouble, report_at = Shelves(order.state_dir), "", 0.0
     while verdicts.is_alive() and time.monotonic() - verdicts.turned_at < _STUCK_S:
         message, pixels = link.receive() if link.waiting(_REPORT_S) else (None, None)

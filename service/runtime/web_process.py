@@ -20,7 +20,7 @@ def main(link: ChildEnd) -> None:
     assert isinstance(order, ServeWeb)
     listener = listening_socket("web.listen", order.settings.listen)
     address = Address(*listener.getsockname()[:2])
-    link.send(Ready(address=str(address)))  # before the slow imports, for which the line need not wait
+    link.report_ready(Ready(address=str(address)))  # before the slow imports, for which the line need not wait
     os.nice(_NICE)
     from service.web.dashboard import serve
 

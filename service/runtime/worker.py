@@ -1,7 +1,6 @@
 """A worker process: inspects one scan at a time."""
 
 import functools
-import gc
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +21,7 @@ def _recipe(order: LoadRecipe) -> Recipe:
 
 def main(link: ChildEnd) -> None:
     _recipe(link.receive()[0])
-    gc.freeze()  # or a full collection walks all of Numba while a part waits
-    link.send(Ready())
+    link.report_ready(Ready())
     while True:
         match link.receive():
             case LoadRecipe() as order, _:

@@ -62,6 +62,7 @@ def main(count, parts):
     codes = Counter(record.code for *_, record in plant.plc.heard if record.kind == "R")
     print(f"{len(plant.sent)} simulated parts, {len(faults)} faults; the PLC got", end=" ")
     print(", ".join(f"{n} {Reason(code).label if code else 'pass'}" for code, n in sorted(codes.items())))
+    print(f"No age was understated by more than {plant.most_too_young_s * 1000:.0f} ms.")
     if plant.burst_sizes:
         print(
             f"Bursts carried at least {min(plant.burst_sizes) / plant.capacity:.1f} times the capacity of two workers."

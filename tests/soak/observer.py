@@ -8,6 +8,7 @@ from service.verdict import Reason
 from tests.soak.plant import POOL
 
 GRACE_S, DEADLINE_S = 3, 1
+DATED_WITHIN_S = 0.04  # as the manual promises of a frame that is not called late
 BLURRED_IN_A_ROW = 6  # parts, from which on none may pass
 
 
@@ -19,10 +20,11 @@ def identify(plant, results, records):
     for _, at, result in results:
         scan = known.get(json.dumps(records[result.part]["checks"])) if result.part in records else None
         sent_at = at - (at * 1000 - result.clock_ms) % 100_000 / 1000
-        first = max(place, bisect_left(times, sent_at - (result.age_ms + 2) / 1000))
+        first = max(place, bisect_left(times, sent_at - result.age_ms / 1000 - DATED_WITHIN_S))
         candidates = (i for i in range(first, bisect_left(times, at + 0.1)) if plant.sent[i].scan == scan)
         if (part := next(candidates, None)) is not None:
             found[result.part], place = part, part + 1
+            plant.most_too_young_s = max(plant.most_too_young_s, sent_at - result.age_ms / 1000 - times[part])
     return found
 
 

@@ -76,6 +76,7 @@ class Plant:
         keys["web"] = {"listen": "127.0.0.1:0"}
         self.config = write_line(folder, "recipe", source, plc=plc, **keys)
         self.state_dir, self.set_aside, self.lost_with_the_journal = self.disk / "state", [], []
+        self.most_too_young_s = 0.0  # by which a verdict understated its age
         self.start()
         self.plc.start()
 
