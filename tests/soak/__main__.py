@@ -21,6 +21,7 @@ from tests.soak.plant import Plant
 from tests.waiting import wait_until
 
 CALM_S = 0.5  # in which every part must be inspected, beside the deadline before the next fault
+LOAD = 0.3  # of the capacity of two workers, with no faults: the belt and the other processes share their cores
 MOST_GROWTH = 0.02
 
 
@@ -41,7 +42,7 @@ def without_faults(plant, parts):
     sizes = []
     for share in 0.5, 1:
         while len(plant.sent) < share * parts:
-            plant.run_belt(1, 4 * RATE)
+            plant.run_belt(1, min(4 * RATE, LOAD * plant.capacity))
         time.sleep(0.5)
         pids = [(role, pid) for role in ("hub", *ROLES) for pid in plant.pids(role)]
         sizes.append({(role, pid): psutil.Process(pid).memory_info().rss for role, pid in pids})

@@ -8,7 +8,7 @@ from service.verdict import Reason
 from tests.soak.plant import POOL
 
 GRACE_S, DEADLINE_S = 3, 1
-DATED_WITHIN_S = 0.04  # as the manual promises of a frame that is not called late
+DATED_WITHIN_S = 0.01  # a frame that waited is dated by its timestamp, and the camera's delay after that varies
 BLURRED_IN_A_ROW = 6  # parts, from which on none may pass
 
 
