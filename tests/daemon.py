@@ -116,6 +116,13 @@ class Daemon:
     def pids(self, role):
         return [event["pid"] for event in self.events("process_started") if event["role"] == role]
 
+    def results_of(self, send, scans):
+        """Each scan is sent once the one before has its result."""
+        for scan in scans:
+            seen = len(self.plc.results)
+            send(scan)
+            yield self.plc.wait_for_results(seen + 1)[-1]
+
     def finish(self, seconds=60):
         """The exit code, once the log and the PLC's stream have ended."""
         code = self.process.wait(seconds)

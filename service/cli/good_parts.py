@@ -7,8 +7,7 @@ from pathlib import Path
 from acquisition.images import list_images
 from config.errors import InputError
 from config.rig import Rig, read_rig
-from service.inspection.check import Classes
-from service.inspection.teach import LEAST_PARTS
+from service.inspection.check import LEAST_PARTS, Classes
 
 _CLASS = re.compile(r"0*([1-9][0-9]?)(?::([^=]+))?=(.+)")
 

@@ -17,13 +17,13 @@ from service.cli.progress import track
 from service.cli.recipe import put_in_force
 from service.cli.stored import record_change, records_of
 from service.cli.words import answer, say
-from service.inspection.check import Classes
+from service.inspection.check import LEAST_PARTS, Classes
 from service.inspection.edits import editing, with_check_of, with_edits
 from service.inspection.lesson_files import KeptLesson, lesson_extras, lesson_scans, read_lesson
 from service.inspection.loosening import limit_changes, loosened
 from service.inspection.proof.prover import Prover
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import LEAST_PARTS, teach
+from service.inspection.teach import teach
 from service.records import queries
 from service.records.queries import Choice, Part
 from service.records.shelves import scan_path

@@ -18,7 +18,13 @@ Arrays = dict[str, np.ndarray]
 ThresholdRule = Literal["range", "sigma"]
 Track = Callable[[Sequence[Any], str], Iterator[Any]]  # walks the items, and may show progress under the title
 
+LEAST_PARTS = 5  # that anything is taught from
 FOLDS = 4  # a part's fold is its place in the lesson, modulo this
+
+
+def evenly_spaced(count: int, most: int) -> list[int]:
+    """Up to `most` places among `count`, from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
 
 
 class CheckSettings(Table):
@@ -55,7 +61,7 @@ class Lesson:
 
     def some(self, most: int) -> list[int]:
         """Parts from all through the lesson."""
-        return np.linspace(0, len(self.names) - 1, min(len(self.names), most)).round().astype(int).tolist()
+        return evenly_spaced(len(self.names), most)
 
     def leave_out(self, odd: Sequence[int], what: str) -> None:
         self.left_out.update(odd)

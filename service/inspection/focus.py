@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, field_validator
 
 from config.files import Table
-from service.inspection.limits import tidy
+from service.inspection.limits import robust_spread, tidy
 from service.inspection.part.outline import OUTWARDS, Outline
 from service.inspection.part.part import Part
 from service.verdict import Focus
@@ -106,7 +106,7 @@ def softness_by_blur(scan: np.ndarray, part: Part) -> np.ndarray:
 def learn_focus(curves: Sequence[np.ndarray], most_blur_px: float) -> FocusSettings | None:
     """From each good part's `softness_by_blur`. None if the parts differ more than that blur would change them."""
     sharp, curve = np.array(curves)[:, 0], np.maximum.accumulate(np.median(curves, axis=0))
-    softest = max(curve[0] + _USUAL_SPREADS * 1.48 * np.median(np.abs(sharp - curve[0])), np.quantile(sharp, 0.95))
+    softest = max(curve[0] + _USUAL_SPREADS * robust_spread(sharp), np.quantile(sharp, 0.95))
     healthy_px = float(np.interp(softest, curve, BLURS_PX))
     if healthy_px >= most_blur_px:
         return None

@@ -36,6 +36,11 @@ def learn_limit(values: Sequence[float] | np.ndarray, share: float, floor: float
     return max(floor, prediction_limit(np.delete(values, odd), share)), odd
 
 
+def robust_spread(values: np.ndarray) -> np.ndarray:
+    """Along the first axis: the standard deviation if they are normal, which a few odd ones do not widen."""
+    return 1.48 * np.median(np.abs(values - np.median(values, axis=0)), axis=0)
+
+
 def tidy(value: float) -> float:
     """Four significant figures, for a file that people read."""
     return float(f"{value:.4g}")

@@ -1,7 +1,7 @@
 """Loosening a recipe so that it passes some parts: only the limits that they exceed, and only as far as they need."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -105,7 +105,7 @@ def _least_factors(
 
 def limit_changes(old: RecipeFiles, new: RecipeFiles) -> list[str]:
     """A line for each limit of the checks that differ, with its value before and after."""
-    before, after = _limits(old, {}), _limits(replace(new, folder=old.folder), {})
+    before, after = _limits(old, {}), _limits(new, {})
     differing = {key[0] for key in after if key not in before or before[key].value != after[key].value}
     lines = []
     for (check, key), limit in after.items():

@@ -115,16 +115,16 @@ def header_text(header: Header, model: bytes, finder: Table, checks: dict[str, T
     if header.blind:
         document["blind"] = blind = tomlkit.item(header.blind)
         blind.comment("its proof missed these plain faults, so parts that have them may pass")
-    document["part"] = commented(finder)
+    document["part"] = _commented(finder)
     if focus:
-        document["focus"] = commented(focus)
+        document["focus"] = _commented(focus)
     document["checks"] = tomlkit.table(is_super_table=True)
     for name, settings in checks.items():
-        document["checks"][name] = commented(settings)
+        document["checks"][name] = _commented(settings)
     return (tomlkit.dumps(document) + _GRADING_HINT).encode(errors="replace")
 
 
-def commented(settings: Table) -> tomlkit.items.Table:
+def _commented(settings: Table) -> tomlkit.items.Table:
     """A key that is not set appears as a comment, if it has an example."""
     table, values = tomlkit.table(), settings.model_dump(mode="json", exclude_none=True)
     for key, field in type(settings).model_fields.items():

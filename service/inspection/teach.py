@@ -11,7 +11,7 @@ import numpy as np
 from config.errors import InputError
 from config.files import Table
 from config.recipe import Encoding, Header, Layout, Method, Product, RecipeFiles
-from service.inspection.check import FOLDS, Arrays, Classes, Lesson, ThresholdRule, Track
+from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, Classes, Lesson, ThresholdRule, Track
 from service.inspection.focus import FocusSettings, learn_focus, softness_by_blur
 from service.inspection.inspect import inspect
 from service.inspection.limits import tidy
@@ -25,7 +25,6 @@ from service.inspection.proof.prover import GoodPart, Prover
 from service.inspection.recipe import CHECKS, Recipe, header_text, load_recipe, pack_model
 from service.verdict import Judgement
 
-LEAST_PARTS = 5
 _FEW_PARTS = 10
 _REMEMBERED_BYTES = 2**28  # of parts that have been found
 _DUST_PX = 4  # smaller specks on the belt do not make it dirty
@@ -88,7 +87,7 @@ class Taught:
         if geometry := header.checks.get("geometry"):
             unit = "mm" if header.mm_per_px else "pixels"
             lines.append(f"They measure {geometry['width']:.1f} across by {geometry['length']:.1f} along, in {unit}.")
-            tolerances = {key: value for key, value in geometry.items() if key.endswith("_tolerance")}
+            tolerances = {key: value for key, value in geometry.items() if key in CHECKS["geometry"].limits}
             lines.append(f"The tolerances, in {unit}: {', '.join(f'{k} = {v:g}' for k, v in tolerances.items())}.")
         for findings in self.lesson.findings.values():
             lines += findings.summary(self.lesson.names)

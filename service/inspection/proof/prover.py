@@ -13,6 +13,7 @@ from service.inspection.check import Track
 from service.inspection.focus import defocused
 from service.inspection.grading import Grading
 from service.inspection.inspect import inspect
+from service.inspection.limits import robust_spread
 from service.inspection.part.colour_map import colour_map
 from service.inspection.part.finder import find_part
 from service.inspection.part.outline import UNIT_SQUARE, Outline
@@ -147,7 +148,7 @@ class Prover:
         colours = np.array([each.colour for each in self._specimens]) @ direction
         shifts = np.array([each.good.judgement.checks["shade"].measures["shift"] for each in self._specimens])
         along = shifts @ direction
-        reach = np.median(along) + _SHADE_REACH * 1.48 * np.median(np.abs(along - np.median(along)))
+        reach = np.median(along) + _SHADE_REACH * robust_spread(along)
         return float(np.max(colours - np.maximum(along - reach, 0)))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from service.inspection.check import Arrays, Lesson
+from service.inspection.check import Arrays, Lesson, evenly_spaced
 from service.inspection.part.colour_map import colour_map
 from service.inspection.part.outline import UNIT_SQUARE
 from service.inspection.part.part import Part
@@ -126,7 +126,7 @@ def learn_fixed_prints(lesson: Lesson, places: list[int]) -> Arrays:
         return {}
     arrays, shares = {}, []
     for number, members in enumerate(lesson.track(groups, "Learning the prints")):
-        some = members[np.linspace(0, len(members) - 1, min(len(members), _MOST_EXAMPLES)).round().astype(int)]
+        some = members[evenly_spaced(len(members), _MOST_EXAMPLES)]
         shown = [(lesson.part(places[i]), int(turns[i])) for i in some]
         arrays[f"print{number}"], share = _learn_print(shown)
         shares.append(share)

@@ -8,8 +8,8 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from service.inspection.check import FOLDS, Arrays, Lesson
-from service.inspection.limits import ONE_ODD_IN, odd_ones, prediction_limit, tidy
+from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, Lesson
+from service.inspection.limits import ONE_ODD_IN, odd_ones, prediction_limit, robust_spread, tidy
 from service.inspection.part.part import Part
 from service.inspection.surface import planting
 from service.inspection.surface.face import CELL, LOG_UNIT
@@ -29,7 +29,6 @@ _GRAIN_MARGIN = np.log(1.6)
 _SPOTS_PX, _LINES_PX = (2, 3, 4, 6, 8, 12, 18, 28, 44), (0.25, 0.4, 0.6, 1, 1.5, 2.5, 4, 7)
 _TRIALS = 10
 _SUSPECT = 6  # standard deviations by which a part's peak in some feature stands out from the others'
-_LEAST_KEPT = 5  # parts
 
 # Changes the pixels near x, y of the part at this place in the lesson; returns a label, and where the fault is.
 Plant = Callable[[np.ndarray, int, int, int], tuple[int, np.ndarray]]
@@ -45,7 +44,7 @@ class _Seen:
 
 def teach(lesson: Lesson) -> tuple[float, Arrays]:
     sound = [i for i in range(len(lesson.names)) if i not in lesson.left_out]  # as far as the other checks can tell
-    sound = sound if len(sound) >= _LEAST_KEPT else list(range(len(lesson.names)))
+    sound = sound if len(sound) >= LEAST_PARTS else list(range(len(lesson.names)))
     rng, prints = np.random.default_rng(0), learn_fixed_prints(lesson, sound)
     reader = Reader(FixedPrints(prints), all(lesson.part(i).in_colour for i in lesson.some(3)))
     seen = [_see(rng, reader, part, _GOOD_CELLS // len(lesson.names)) for part in lesson.parts("Learning the surface")]
@@ -68,8 +67,10 @@ def teach(lesson: Lesson) -> tuple[float, Arrays]:
             break
         odd = [sound[i] for i in odd_ones(tails[sound], floor=np.log(least + _TAIL_OFFSET))]
         lesson.leave_out(odd, "surface")
-        if kept == (kept := [i for i in sound if i not in odd]):
+        usual = [i for i in sound if i not in odd]
+        if usual == kept:
             break
+        kept = usual
 
     lesson.without_fold["surface"] = [judge.arrays() for judge in judges]
     limit = tidy(max(np.exp(prediction_limit(tails[kept], lesson.false_reject)) - _TAIL_OFFSET, least))
@@ -89,7 +90,7 @@ def _unsuspected(seen: list[_Seen], parts: list[int]) -> list[int]:
     """Those that no feature sets apart. Networks that learned from a marked part would take its like for good."""
     peaks = np.array([seen[i].cells.max(1) for i in parts])
     above = peaks - np.median(peaks, axis=0)
-    spread = 1.48 * np.median(np.abs(above), axis=0) + 0.05 * np.median(peaks, axis=0).clip(1)
+    spread = robust_spread(peaks) + 0.05 * np.median(peaks, axis=0).clip(1)
     standing = (above / spread).max(1)
     suspects = [parts[i] for i in np.argsort(-standing)[: len(parts) // ONE_ODD_IN] if standing[i] > _SUSPECT]
     return [i for i in parts if i not in suspects]

@@ -16,10 +16,7 @@ from tests.waiting import wait_until
 
 
 def judged(daemon, camera, scans):
-    for scan in scans:
-        seen = len(daemon.plc.results)
-        camera.send_live(scan)
-        yield daemon.plc.wait_for_results(seen + 1)[-1]
+    return daemon.results_of(camera.send_live, scans)
 
 
 def test_status_answers_in_ten_lines_and_with_its_exit_code(replay):

@@ -31,12 +31,7 @@ def line(tmp_path, blank_recipe, cti, camera):
 
 
 def codes(daemon, camera, scans):
-    found = []
-    for scan in scans:
-        seen = len(daemon.plc.results)
-        camera.send(scan)
-        found.append(daemon.plc.wait_for_results(seen + 1)[-1].code)
-    return found
+    return [result.code for result in daemon.results_of(camera.send, scans)]
 
 
 def test_a_camera_that_repeats_a_frame_passes_nothing_and_is_a_fault(line, camera, rng):

@@ -236,10 +236,7 @@ def test_black_scans_are_a_failed_lamp_and_a_streak_is_told_from_its_columns(tmp
     with Daemon(camera_line(tmp_path, folder, cti, (400, 400, 3))) as daemon:
 
         def send(scans):
-            for scan in scans:
-                seen = len(daemon.plc.results)
-                camera.send(scan.astype(np.uint8))
-                yield daemon.plc.wait_for_results(seen + 1)[-1].code
+            return [result.code for result in daemon.results_of(camera.send, (s.astype(np.uint8) for s in scans))]
 
         assert list(send([np.full((400, 400, 3), 3)] * 3)) == [Reason.NOT_READY] * 3
         daemon.plc.wait_for_state("E", 4)
