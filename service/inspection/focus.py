@@ -19,7 +19,7 @@ _MOST_ALARM_PX = 0.7
 _ALARM_SHARE = 0.8  # of the limit
 _USUAL_SPREADS = 3  # within which a healthy part's softness lies
 _EDGE_POINTS, _EDGE_REACH_PX, _STEP_REACH_PX = 400, 9, 6
-_ROUGH_PX, _ROUGH_EVERY = 0.6, 4
+_ROUGH_EVERY = 4
 _FACE_PX = 512  # from the middle of a part that fills the frame
 _FACE_SCALES_PX = 0.7, 1.4, 2.8
 _NOISE_PX = 256
@@ -56,7 +56,7 @@ def _edge_width_px(scan: np.ndarray, outline: Outline) -> float:
     for side in outline.fitted:
         places = np.linspace(-0.8, 0.8, _EDGE_POINTS // len(outline.fitted))
         points = side.at(places, side.wave(places) - 0.5)
-        if side.roughness_px > _ROUGH_PX:  # a rustic edge is followed, or its waves would pass for blur
+        if side.is_rustic:  # its edge is followed, or its waves would pass for blur
             near = outline.points_px[::_ROUGH_EVERY]
             points = near[np.linalg.norm(points[:, None] - near, axis=2).argmin(1)]
         x, y = np.rint(points[:, None] + steps * side.normal).astype(int).clip(0, last).T

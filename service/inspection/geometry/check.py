@@ -95,7 +95,7 @@ class Geometry(Check):
         errors |= {
             "length" if turned else "width": (across, rooms[0]),
             "width" if turned else "length": (along, max(rooms[1], settings.belt_speed_percent / 100 * size[1])),
-            "squareness": (self._right.errors_of(form)[0], room(settings.squareness_tolerance, size[1])),
+            "squareness": (self._right.lean_error(form), room(settings.squareness_tolerance, size[1])),
             "straightness": _worst(bows, settings.straightness_tolerance, size),
         }
         if settings.rectangularity_tolerance and form.dimensions:

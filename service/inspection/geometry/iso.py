@@ -11,13 +11,14 @@ FROM_CORNER_MM = 5
 
 @dataclass(frozen=True, slots=True)
 class Dimensions:
-    """Each is (4,): for the leading, right, trailing and left side, and for the corner at which that side begins."""
+    """Each is (4,): for the leading, right, trailing and left side, and for the corner at which that side begins.
+
+    Outwards is positive.
+    """
 
     lengths: np.ndarray  # between the two sides that it joins, 5 mm in from it
-    straightness: (
-        np.ndarray
-    )  # of its middle, from the line through its points 5 mm from the corners; outwards is positive
-    rectangularity: np.ndarray  # of its far point, from a square that rests on the side before; outwards is positive
+    straightness: np.ndarray  # of its middle, from the line through its points 5 mm from the corners
+    rectangularity: np.ndarray  # of its far point, from a square that rests on the side before
 
 
 def dimensions(outline: Outline, inset: float) -> Dimensions:

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 
 from service.inspection.geometry.iso import FROM_CORNER_MM, Dimensions, dimensions
+from service.inspection.part.bumps import DUST_PX
 from service.inspection.part.finder import USUAL_SIDE_MM
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import Outline
 from service.inspection.part.shape import beyond
 
 _CORNER_REACH = 1.05  # times as far as a rounding with a corner's gap would reach, what is missing is the corner's
-_DUST_PX = 15  # along the outline: anything narrower that sticks out is dust
 _HOLLOW_FROM_PX = 12  # a corner with such a gap is a curve or a cut, which may itself be chipped
 _UNKNOWN_ASPECT = 0.12
 
@@ -33,7 +33,7 @@ def damage(outline: Outline) -> Damage:
     along = np.array([side.along for side in outline.fitted])[: len(corners)]
     turns = np.arccos((along * np.roll(along, 1, axis=0)).sum(1).clip(-1, 0.9))
     at_corner = away <= (_CORNER_REACH * gaps / np.tan(turns / 4))[:, None]
-    bump = cv2.erode(outline.bulge[None], np.ones((1, _DUST_PX), np.uint8))[0]
+    bump = cv2.erode(outline.bulge[None], np.ones((1, DUST_PX), np.uint8))[0]
     edge = np.maximum(-outline.bulge, bump).clip(0)
     for gap, near in zip(gaps, at_corner, strict=True):
         edge[near] = 0
@@ -67,10 +67,13 @@ class Form:
         """The other's errors in straightness and in rectangularity."""
         return np.abs(other.bows - self.bows), np.maximum(np.abs(other.corners - self.corners) - other.unsure, 0)
 
+    def lean_error(self, other: "Form") -> float:
+        return max(abs(other.lean - self.lean) - other.unsure, 0)
+
     def errors_of(self, other: "Form") -> tuple[float, float, float]:
         """In squareness, straightness and rectangularity."""
         bows, corners = self.by_side(other)
-        return max(abs(other.lean - self.lean) - other.unsure, 0), float(bows.max()), float(corners.max())
+        return self.lean_error(other), float(bows.max()), float(corners.max())
 
 
 def form_of(outline: Outline, to_scale: bool) -> Form:

@@ -14,7 +14,7 @@ from service.inspection.part.ground import Ground
 from service.inspection.part.palette import Palette
 from service.inspection.part.sides import Side
 
-_ROUGH_PX, _ROUGH_REACH = 0.6, 4  # a side with this median miss is rustic, and its rays start so many of those outside
+_ROUGH_REACH = 4  # times its roughness, that a rustic side's rays start outside it
 _NARROWEST_RAYS = 5  # a chip covers most of so many, and a crack does not
 _CORNER_RAYS = 12  # next to a missing corner, that dirt may stop
 _STRAIGHT_PX = 32  # over which a whole side is as good as straight
@@ -78,7 +78,7 @@ def _rays(sides: list[Side], vertices: np.ndarray, k: int) -> np.ndarray:
     length = max((last - first) * side.half_px, 2)
     from_start = (np.arange(round(length)) + 0.5) * (length / round(length))
     places = first + from_start / side.half_px
-    start = _ROUGH_REACH * side.roughness_px if side.roughness_px > _ROUGH_PX else 0.0
+    start = _ROUGH_REACH * side.roughness_px if side.is_rustic else 0.0
 
     # It ends where another side is nearer.
     slopes = [

@@ -9,9 +9,10 @@ from kernels.chips import KNOWN
 from service.inspection.part.ground import Ground
 from service.inspection.part.palette import Palette, tones_of
 
+DUST_PX = 15  # along the outline: anything narrower that sticks out is dust
+
 _EVERY = 3  # rays, of which one is looked at
 _OUTSIDE_PX, _HIGHEST_PX = 2.5, 200
-_NARROWEST_PX = 15  # anything narrower is dust
 _LEAST_CONTRAST, _SHADOW, _BLUR = 8, 0.35, 0.25  # grey levels; shares of the ground's light, and of the side's step
 _SAME_FACE = 5  # grey levels across its base
 _CLEAR = 40  # grey levels from the ground, which a film of dirt does not reach
@@ -31,7 +32,7 @@ def find_bumps(
     covered = cv2.morphologyEx(covered.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8))[0]
     for first, stop in (np.flatnonzero(np.diff(covered, prepend=0, append=0)).reshape(-1, 2) * _EVERY).tolist():
         own = rays[first:stop]
-        if len(own) < _NARROWEST_PX:
+        if len(own) < DUST_PX:
             continue
         x, y = _pixels(scan, own, _OUTSIDE_PX * np.array([1, -1]))
         outside, inside = np.broadcast_to(scan[y, x], (len(own), 2, 3)).astype(int).swapaxes(0, 1)

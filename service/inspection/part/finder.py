@@ -61,7 +61,14 @@ class Finder:
     settings: OnBelt | FillsFrame
     palette: Palette | None = None
     shape: Shape | None = None
-    is_rectangle: bool = True  # if not, and there is no shape, any convex outline will do
+    any_outline: bool = False  # that is convex will do; if not, a product with no shape is a rectangle
+
+    @property
+    def turns(self) -> np.ndarray | None:
+        """The angles by which its outline turns at a corner, if they are known."""
+        if self.any_outline:
+            return None
+        return self.shape.turns if self.shape else RIGHT_ANGLES
 
     @classmethod
     def load(cls, header: Header, settings: OnBelt | FillsFrame, arrays: dict[str, np.ndarray]) -> "Finder":
@@ -69,9 +76,9 @@ class Finder:
         if "distances" not in arrays:
             if isinstance(settings, OnBelt) and not settings.contrast:
                 raise ValueError("contrast: is needed, since the face's colours were not taught")
-            return cls(settings, is_rectangle="geometry" in header.checks)
+            return cls(settings, any_outline="geometry" not in header.checks)
         shape = Shape(arrays["shape"], bool(arrays["is_curved"])) if "shape" in arrays else None
-        return cls(settings, Palette(arrays["distances"], arrays["usual"]), shape, not shape)
+        return cls(settings, Palette(arrays["distances"], arrays["usual"]), shape)
 
     def arrays(self) -> dict[str, np.ndarray]:
         palette = {"distances": self.palette.distances, "usual": self.palette.usual} if self.palette else {}
@@ -106,14 +113,13 @@ def sight(scan: np.ndarray, scale: np.ndarray, finder: Finder) -> Sighting:
     _need_room(scan, SMALLEST_PX)
     scan = _with_channels(scan)
     edges = edge_points(scan, scale)
-    corners = locate(
-        edges, scale, finder.shape.turns if finder.shape else RIGHT_ANGLES if finder.is_rectangle else None
-    )
-    if not (finder.shape or finder.is_rectangle) and filled_share(corners * scale) > RECTANGULAR:
+    corners = locate(edges, scale, finder.turns)
+    if finder.any_outline and filled_share(corners * scale) > RECTANGULAR:
         corners = locate(edges, scale, RIGHT_ANGLES)
     corners, margin = np.roll(corners, -top_side(corners * scale), axis=0), _GROUND_CELLS * edges.cell_px
     ground = Ground.outside(scan, corners.min(0) - margin, corners.max(0) + margin)
-    size = finder.settings.size if isinstance(finder.settings, OnBelt) and finder.is_rectangle else None
+    is_rectangle = not (finder.shape or finder.any_outline)
+    size = finder.settings.size if isinstance(finder.settings, OnBelt) and is_rectangle else None
     sides = fit_sides(scan, corners, edges, ground, scale, size)
     vertices = vertices_of(sides)
     if min(side.evidence for side in sides) < _LEAST_EVIDENCE or not np.isfinite(vertices).all():

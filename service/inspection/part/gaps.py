@@ -67,7 +67,8 @@ class Gaps:
         self._tints, self._noise = steps[:, 1:3], _NOISE + _NOISE_SHARE * steps[:, 3]
         sizes = np.abs(steps)
         self._steps = np.maximum(np.maximum(sizes[:, 0], sizes[:, 1]), sizes[:, 2])
-        self._usual = float(np.partition(self._steps, len(rays) // 2)[len(rays) // 2])
+        self._usual = _median(self._steps)
+        self._is_faint = self._usual < _FAINT
 
     def find(self, known: np.ndarray, px_per_mm: float) -> np.ndarray:
         """The depth of chips on each ray, in pixels. `known` is true where one has been found by its colour."""
@@ -83,7 +84,7 @@ class Gaps:
         return found
 
     def _is_a_chip(self, trace: _Trace, mouth: _Mouth, px_per_mm: float) -> bool:
-        clarity, width_px = trace.clarity * (_FAINT_COUNTS if self._usual < _FAINT else 1), len(trace.rays)
+        clarity, width_px = trace.clarity * (_FAINT_COUNTS if self._is_faint else 1), len(trace.rays)
         if mouth.at_corner:
             return clarity > _CLEAR_CORNER and width_px > _LEAST_CORNER_MM * px_per_mm
         return clarity > _CLEAR_CHIP and max(_LEAST_CHIP_MM * px_per_mm, trace.depths.max() / _DEEPEST) < width_px
@@ -119,7 +120,7 @@ class Gaps:
         radii = np.linspace(3, furthest, min(int(furthest), _MOST_RADII))
         ways = np.outer(np.cos(angles), forwards) + np.outer(np.sin(angles), inwards)
         places = mouth.centre + ways[:, None] * radii[:, None]
-        steps = _own_steps(self._scan, self._ground, places, _FAINT_BLUR_PX if self._usual < _FAINT else _SHARP_BLUR_PX)
+        steps = _own_steps(self._scan, self._ground, places, _FAINT_BLUR_PX if self._is_faint else _SHARP_BLUR_PX)
         path = radial_path(steps, np.log(radii + 2) / (angles[1] - angles[0]))
 
         own, on_path = radii[path], (np.arange(_ANGLES), path)
@@ -182,4 +183,4 @@ def _along(ray: np.ndarray) -> np.ndarray:
 
 
 def _median(values: np.ndarray) -> float:
-    return float(np.sort(values)[len(values) // 2])
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from service.inspection.part.breakage import Rim
-from service.inspection.part.shape import Shape
+from service.inspection.part.shape import Shape, sides_of
 from service.inspection.part.sides import Side
 
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
@@ -102,6 +102,6 @@ def outline_of(sides: list[Side], vertices_px: np.ndarray, rim: Rim, scale: np.n
 
 
 def top_side(polygon: np.ndarray) -> int:
-    """Of a clockwise polygon, the one that runs most nearly to the right."""
-    along = np.roll(polygon, -1, axis=0) - polygon
-    return int(np.argmax(along[:, 0] / np.linalg.norm(along, axis=1)))
+    """Of a clockwise polygon, the one that faces most nearly up."""
+    normals, _ = sides_of(polygon)
+    return int(normals[:, 1].argmin())

@@ -22,12 +22,20 @@ class Shape:
         """The angles by which it turns at its corners, in radians."""
         if self.is_curved:
             return None
-        x, y = sides_of(self.points)[0].T
+        x, y = self._own_sides[0].T
         return np.unique((np.diff(np.arctan2(y, x), append=np.arctan2(y[0], x[0])) % (2 * np.pi)).round(1))
+
+    @cached_property
+    def _own_radii(self) -> np.ndarray:
+        return _radii(self.points)
+
+    @cached_property
+    def _own_sides(self) -> tuple[np.ndarray, np.ndarray]:
+        return sides_of(self.points)
 
     def laid_over(self, outline: np.ndarray) -> tuple[np.ndarray, float]:
         """The corners of its box, stretched and turned to fit these points, and how far the worst lies off it."""
-        centre, own = centroid(outline), _radii(self.points)
+        centre, own = centroid(outline), self._own_radii
         theirs = _radii(outline - centre)
         misses = (
             theirs[(np.arange(_TURNS)[:, None] + np.arange(_TURNS)) % _TURNS] / theirs.mean() - own / own.mean()
@@ -35,7 +43,7 @@ class Shape:
         turns = ((np.arange(_TURNS) + _TURNS // 2) % _TURNS - _TURNS // 2) * 2 * np.pi / _TURNS
         turn = turns[(misses + _SAME_FIT * np.abs(turns) + (misses > 1.5 * misses.min() + 5 * _SAME_FIT)).argmin()]
 
-        (normals, distances), radius = sides_of(self.points), own.mean()
+        (normals, distances), radius = self._own_sides, own.mean()
         points = np.column_stack([outline - centre, np.full(len(outline), radius)])
         to_own = np.array([[np.cos(turn), np.sin(turn), 0], [-np.sin(turn), np.cos(turn), 0]]) * radius / theirs.mean()
         for _ in range(_ROUNDS):

@@ -18,6 +18,7 @@ _FAINTEST = 0.25  # of the evidence of the clearer rays
 _MOST_WAVE = 0.002  # of a side's length
 _SHARP_TURN = 0.5  # the sine of the turn from which two sides cross cleanly
 _FIRST_REACH_CELLS, _REACH_CELLS, _SECOND_REACH_PX = 1.2, 3, 8
+_RUSTIC_PX = 0.6  # roughness, beyond which a side has waves of its own
 _CLEAR, _SMOOTH_PX = 14, 0.3  # evidence, and roughness
 _OFF_PX, _OFF_SHARE = 1, 0.002  # from the taught size, beyond which a side gets a second look
 _FAINTER = 0.65  # of the evidence for another side
@@ -39,6 +40,10 @@ class Side:
     @property
     def normal(self) -> np.ndarray:
         return np.array([self.along[1], -self.along[0]])
+
+    @property
+    def is_rustic(self) -> bool:
+        return self.roughness_px > _RUSTIC_PX
 
     @property
     def is_beyond_doubt(self) -> bool:

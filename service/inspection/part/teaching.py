@@ -32,7 +32,7 @@ _LEAST_TURN, _MOST_BOW = np.radians(24), 0.012  # of a polygon; the second is a 
 _WIDEST_BEVEL_MM, _BEVEL_CONTRAST = 20, 0.05
 _GROUND_PX, _GAP_CONTRAST = 8, 12  # outside a part; grey levels
 
-_ANY_OUTLINE = Finder(OnBelt(), is_rectangle=False)
+_ANY_OUTLINE = Finder(OnBelt(), any_outline=True)
 _NOT_FOUND = (
     "ground shows round the parts, but most scans have no one whole part whose edges can be seen ({}), so chips and "
     "wrong sizes would pass; scan one part at a time, with ground of another colour all round it, or give --layout "
@@ -100,13 +100,13 @@ def learn_finder(
 
 def _on_a_belt(header: Header, count: int, scan: Scans, track: Track) -> Finder:
     scale = np.array(header.scale)
-    shape = _learn_shape([scan(i) for i in evenly_spaced(count, _LOOKED_AT)], scale)
-    finder, outlines, causes = Finder(OnBelt(), shape=shape, is_rectangle=not shape), {}, []
+    shape = _learn_shape(count, scan, scale)
+    finder, outlines, causes = Finder(OnBelt(), shape=shape), {}, []
     for i in track(evenly_spaced(count, _MOST_FOR_COLOURS), "Learning the outline"):
         try:
-            seen = sight(scan(i), scale, finder)
+            seen = sight(picture := scan(i), scale, finder)
             if not shape:
-                _need_no_gap(scan(i), seen.vertices)
+                _need_no_gap(picture, seen.vertices)
             outlines[i] = seen.sides, seen.vertices
         except NotWhole as cause:
             causes.append(str(cause))
@@ -145,15 +145,15 @@ def _need_no_gap(scan: np.ndarray, corners: np.ndarray) -> None:
             raise NotWhole(cause)
 
 
-def _learn_shape(scans: list[np.ndarray], scale: np.ndarray) -> Shape | None:
+def _learn_shape(count: int, scan: Scans, scale: np.ndarray) -> Shape | None:
     """The most typical of the parts' outlines, unless they are rectangles or do not agree."""
-    shapes = []
-    for scan in scans:
+    some, shapes = evenly_spaced(count, _LOOKED_AT), []
+    for picture in map(scan, some):
         with suppress(NotWhole):
-            seen = sight(scan, scale, _ANY_OUTLINE)
+            seen = sight(picture, scale, _ANY_OUTLINE)
             if filled_share(seen.vertices * scale) <= RECTANGULAR:
                 shapes.append(_shape_of(seen.sides, seen.vertices, scale))
-    if 2 * len(shapes) <= len(scans):
+    if 2 * len(shapes) <= len(some):
         return None
     is_curved = 2 * sum(shape.is_curved for shape, _ in shapes) > len(shapes)
     candidates = [shape for shape, _ in shapes if shape.is_curved == is_curved]
