@@ -1,4 +1,4 @@
-"""How much of a part is missing, along rays that run inwards from where its side should be.
+"""How much of a part is missing or sticks out, along rays that cross the place where its side should be.
 
 Colours are compared as tones: 64 steps of the logarithm of each channel, so that a shadow moves all of them alike.
 """
@@ -6,6 +6,7 @@ Colours are compared as tones: 64 steps of the logarithm of each channel, so tha
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from kernels.jit import inlined, kernel, reads, writes
 from kernels.sampling import Colour, between, colour_along, colour_at
@@ -25,6 +26,7 @@ SHARP_STEP, PLAIN_STEP = (
 )  # a slope is no sharp one
 CLEAR_STEP, CLEAR_EVERY = 30, 4
 OWN_STEP = 5  # grey levels, from which a step in the ground is not its noise
+LEAST_COVER, SHADOW, BLUR = 8, 0.35, 0.25  # grey levels; shares of the ground's light, and of the side's step
 
 
 @inlined
@@ -174,4 +176,35 @@ def side_steps(scan: np.ndarray, rays: np.ndarray, ground: tuple[np.ndarray, np.
     """
     out = np.zeros((len(rays), 4), np.float32)
     _side_steps(scan, rays, *ground, out)
+    return out
+
+
+@kernel(reads("uint8", 3), reads("float64", 2), *[reads("float32", 3)] * 2, types.float64, writes("float32", 2))
+def _cover(scan: Any, rays: Any, columns: Any, rows: Any, first: float, out: Any) -> None:
+    for i in range(len(rays)):
+        inside = 0.0
+        for k in range(-1, out.shape[1]):
+            outwards = first + k if k >= 0 else -FIRST_PX
+            x, y = rays[i, 0] + outwards * rays[i, 2], rays[i, 1] + outwards * rays[i, 3]
+            seen, apart, light = colour_at(scan, x, y), 0.0, np.inf
+            for end in range(2):
+                r, g, b = _ground_at(columns, rows, end, x, y)
+                apart = max(apart, (abs(r - seen[0]) + abs(g - seen[1]) + abs(b - seen[2])) / 3)
+                light = min(light, (r + g + b) / 3)
+            if k < 0:
+                inside = apart
+            elif apart > max(LEAST_COVER + SHADOW * light, BLUR * inside):
+                out[i, k] = apart
+
+
+def cover(
+    scan: np.ndarray, rays: np.ndarray, ground: tuple[np.ndarray, np.ndarray], first: float, count: int
+) -> np.ndarray:
+    """(rays, count), from `first` pixels outside the side: how far each pixel is from the ground, in grey levels.
+
+    It is 0 if a shadow or the lens may have done that. One guess at the ground may have been read on what covers it,
+    so the further counts.
+    """
+    out = np.zeros((len(rays), count), np.float32)
+    _cover(scan, rays, *ground, first, out)
     return out

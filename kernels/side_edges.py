@@ -19,6 +19,7 @@ ANY_STEP, GROUND_COUNTS, SOFT_COUNTS, BENT_COUNTS = 0.6, 0.015, 0.1, 0.92  # sha
 HOPELESS = 0.049  # of the best worth: no strength makes up for less evidence
 SAME_WAY_COUNTS = 1.5  # an edge steps the same way on most rays, and print and noise do not
 STRAY_PX = 4  # from the curve, at which an edge counts half
+MOST_FLOOR = 0.2  # of an edge's step
 FIT_ROUNDS, FIT_SPREADS, FIT_LEAST_PX = 5, 3.5, 0.5
 
 
@@ -160,9 +161,11 @@ def _trace(planes: Any, places: Any, slack: int, out: Any, curve: Any) -> float:
         for k in range(2, width - 2):
             worth = evidence[k] * (1 + planes[3, ray, k]) / (1 + ((k - expected) / STRAY_PX) ** 2)
             if worth > best and near[k] >= near[k - 1] and near[k] > near[k + 1]:
+                # Print beside the edge is taken off. Where there is none, that would pull it to a whole pixel.
+                floor = min(MOST_FLOOR * near[k], near[max(k - 3, 0)] + near[min(k + 3, width - 1)])
                 weights = moment = 0.0
                 for step in range(-2, 3):
-                    weight = max(near[k + step] - 0.2 * near[k], 0)
+                    weight = max(near[k + step] - floor, 0)
                     weights, moment = weights + weight, moment + weight * step
                 best, out[0, ray], out[1, ray] = worth, k + moment / weights - width // 2, evidence[k]
     curve[0] -= width // 2

@@ -36,6 +36,7 @@ class Geometry(Check):
         self._settings = settings
         usual = Form(float(arrays["lean"]), arrays["bows"], arrays.get("corners", np.zeros(4)))
         self._right = Form.true() if settings.true_square else usual
+        self._rounding = float(arrays.get("rounding", 0))
         self._mm = bool(header.mm_per_px)
         self._hole_tolerances = settings.hole_place_tolerance, settings.hole_diameter_tolerance
         if header.part.get("holes") and None in self._hole_tolerances:
@@ -52,7 +53,7 @@ class Geometry(Check):
         box, unit = box_round(outline.points_px), "mm" if self._mm else "px"
         # Each measure is a defect of its own, so that a grade which allows the worst does not hide the others.
         sizes = {name: Defect("size", box, abs(error) / room, abs(error)) for name, (error, room) in errors.items()}
-        findings = [*sizes.values(), *self._damaged(outline, damage(outline))]
+        findings = [*sizes.values(), *self._damaged(outline, damage(outline, self._rounding))]
         if part.holes:
             findings += self._holes(outline, part.holes)
         findings = [replace(finding, score=finding.score * settings.sensitivity) for finding in findings]

@@ -15,6 +15,7 @@ from service.inspection.part.shape import beyond
 _CORNER_REACH = 1.05  # times as far as a rounding with a corner's gap would reach, what is missing is the corner's
 _HOLLOW_FROM_PX = 12  # a corner with such a gap is a curve or a cut, which may itself be chipped
 _UNKNOWN_ASPECT = 0.12
+_SIDE_END_PX = 0.5  # how well the end of a side is known
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +26,8 @@ class Damage:
     edge: np.ndarray  # (n,): how far each point lies off its side, inwards or outwards; at a corner, in a hollow
 
 
-def damage(outline: Outline) -> Damage:
+def damage(outline: Outline, rounding: float = 0) -> Damage:
+    """`rounding` is the gap that a good part has at each corner."""
     corners = outline.vertices[: 0 if outline.shape and outline.shape.is_curved else None]
     points = outline.points_px * outline.scale
     away = np.hypot(points[:, 0] - corners[:, :1], points[:, 1] - corners[:, 1:])
@@ -35,6 +37,9 @@ def damage(outline: Outline) -> Damage:
     at_corner = away <= (_CORNER_REACH * gaps / np.tan(turns / 4))[:, None]
     bump = cv2.erode(outline.bulge[None], np.ones((1, DUST_PX), np.uint8))[0]
     edge = np.maximum(-outline.bulge, bump).clip(0)
+    if rounding:  # dirt may hide the middle of a rounded corner, and leave its ends
+        rounded = (away <= (_CORNER_REACH * rounding / np.tan(turns / 4))[:, None]).any(0)
+        edge[rounded] = np.maximum(edge[rounded] - rounding, 0)
     for gap, near in zip(gaps, at_corner, strict=True):
         edge[near] = 0
         if gap > _HOLLOW_FROM_PX * outline.scale.max():
@@ -52,6 +57,7 @@ class Form:
     corners: np.ndarray = field(default_factory=lambda: np.zeros(4))  # rectangularity
     unsure: float = 0  # pixels that are not known to be square make a skewed rectangle lean
     dimensions: Dimensions | None = None
+    lever: np.ndarray | float = 0  # what a square that rests on a short side makes of the pixel grid, by corner
 
     @classmethod
     def true(cls) -> "Form":
@@ -65,7 +71,9 @@ class Form:
 
     def by_side(self, other: "Form") -> tuple[np.ndarray, np.ndarray]:
         """The other's errors in straightness and in rectangularity."""
-        return np.abs(other.bows - self.bows), np.maximum(np.abs(other.corners - self.corners) - other.unsure, 0)
+        return np.abs(other.bows - self.bows), np.maximum(
+            np.abs(other.corners - self.corners) - other.unsure - other.lever, 0
+        )
 
     def lean_error(self, other: "Form") -> float:
         return max(abs(other.lean - self.lean) - other.unsure, 0)
@@ -81,7 +89,8 @@ def form_of(outline: Outline, to_scale: bool) -> Form:
     if outline.shape:
         return Form(outline.lean, np.full(4, outline.misfit), unsure=unsure)
     found = dimensions(outline, FROM_CORNER_MM * (1 if to_scale else outline.size.min() / USUAL_SIDE_MM))
-    return Form(outline.lean, outline.bows, found.rectangularity, unsure, found)
+    lever = _SIDE_END_PX * outline.scale.max() * np.maximum(found.lengths / found.lengths[[3, 0, 1, 2]] - 1, 0)
+    return Form(outline.lean, outline.bows, found.rectangularity, unsure, found, lever)
 
 
 def expected_size(outline: Outline, size: tuple[float, float], either_way_round: bool) -> np.ndarray:

@@ -44,7 +44,9 @@ def teach_geometry(lesson: Lesson) -> tuple[Settings, Arrays]:
             "against them and not against a true square; calibrate the camera, and set it square to the belt"
         )
     errors = np.array([(Form.true() if true_square else usual).errors_of(form) for form in forms])
-    damages = list(map(damage, outlines))
+    gaps = [gap for outline in outlines for gap in damage(outline).gaps]
+    rounding = float(np.median(gaps)) if gaps and np.median(gaps) > _CORNER_PX * pixel else 0.0
+    damages = [damage(outline, rounding) for outline in outlines]
     measures: dict[str, tuple[Any, float]] = {
         "squareness": (errors[:, 0], square),
         "straightness": (errors[:, 1], straight),
@@ -71,7 +73,12 @@ def teach_geometry(lesson: Lesson) -> tuple[Settings, Arrays]:
         true_square=true_square,
         **tolerances,
     )
-    return settings, {"lean": np.array(usual.lean), "bows": usual.bows, "corners": usual.corners}
+    return settings, {
+        "lean": np.array(usual.lean),
+        "bows": usual.bows,
+        "corners": usual.corners,
+        "rounding": np.array(rounding),
+    }
 
 
 def _from_above(values: list[float], floor: float, margin: float) -> tuple[np.ndarray, float]:

@@ -44,6 +44,7 @@ def trace_rim(
     vertices: np.ndarray,
     ground: Ground,
     palette: Palette,
+    face: np.ndarray,
     px_per_mm: float,
     is_dirt: Callable[[np.ndarray, float], bool],
 ) -> Rim:
@@ -58,8 +59,8 @@ def trace_rim(
             least = cv2.erode(np.where(patch >= most - 2, np.float32(np.inf), patch)[None], width)[0]
             is_wide = np.minimum(least, patch) - start > depth_mm * px_per_mm
             depth = np.maximum(depth, patch * _runs_with(patch > 0, is_wide))
-    depth = np.maximum(depth, Gaps(scan, rays, side, vertices, ground).find(depth > start + 1, px_per_mm))
-    bumps = find_bumps(scan, rays, ground, palette, is_dirt)
+    depth = np.maximum(depth, Gaps(scan, rays, side, vertices, ground, face).find(depth > start + 1, px_per_mm))
+    bumps = find_bumps(scan, rays, ground, palette, px_per_mm, is_dirt)
 
     bulge = np.where(depth > 0, start - depth, bumps)
     points = np.empty((len(rays), 2))

@@ -35,6 +35,7 @@ class EdgePoints:
     colours: np.ndarray  # by COARSE_TONE, from -1 to 1: how rare each is at the scan's border
     unlike_ground: np.ndarray  # (rows, columns): that of each cell
     rails: np.ndarray  # (columns,) bool: at a rail's edge
+    bed: tuple[int, int]  # the first and the last column between any rails
     # (4, n): x, y, the angle of the gradient in [0, π], and a vote from 0 to 1. That is higher for a clear step, which
     # the conveyor lacks, and at which the ground ends.
     points: np.ndarray
@@ -106,7 +107,7 @@ def edge_points(scan: np.ndarray, scale: np.ndarray) -> EdgePoints:
     half, angles = (np.array(edges.shape[::-1]) - 1) / 2, np.arctan2(gy, gx)
     angles[angles < 0] += np.pi
     points = np.array([columns - half[0], rows - half[1], angles, np.maximum(own, _GROUND_VOTE * seen) * worth])
-    return EdgePoints(small, half, cell_px, colours, unlike, rails, points)
+    return EdgePoints(small, half, cell_px, colours, unlike, rails, bed, points)
 
 
 @lru_cache(64)

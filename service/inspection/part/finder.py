@@ -1,7 +1,7 @@
 """From a scan to one whole part, by the [part] table of a recipe and what teaching learned of the product."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import cv2
 import numpy as np
@@ -22,9 +22,10 @@ from service.inspection.part.locating import (
     SECOND_PART,
     SIDE_BY_SIDE,
     NotWhole,
+    Taught,
     locate,
 )
-from service.inspection.part.outline import outline_of, top_side
+from service.inspection.part.outline import UNIT_SQUARE, oval_through, outline_of, top_side
 from service.inspection.part.palette import Palette
 from service.inspection.part.part import Part
 from service.inspection.part.shape import Shape, filled_share
@@ -54,7 +55,7 @@ class FillsFrame(Table):
     least_px: tuple[int, int] = Field((0, 0), description="a scan's shorter and longer side, below which it is cut off")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Finder:
     """What is known of a product, to find it by."""
 
@@ -69,6 +70,15 @@ class Finder:
         if self.any_outline:
             return None
         return self.shape.turns if self.shape else RIGHT_ANGLES
+
+    @cached_property
+    def taught(self) -> Taught | None:
+        size = self.settings.size if isinstance(self.settings, OnBelt) else None
+        if self.palette and self.shape:
+            return Taught(self.shape.coarse, self.palette.usual_colour)
+        if self.palette and size:
+            return Taught((UNIT_SQUARE - 0.5) * size, self.palette.usual_colour)
+        return None
 
     @classmethod
     def load(cls, header: Header, settings: OnBelt | FillsFrame, arrays: dict[str, np.ndarray]) -> "Finder":
@@ -113,17 +123,21 @@ def sight(scan: np.ndarray, scale: np.ndarray, finder: Finder) -> Sighting:
     _need_room(scan, SMALLEST_PX)
     scan = _with_channels(scan)
     edges = edge_points(scan, scale)
-    corners = locate(edges, scale, finder.turns)
+    corners = locate(edges, scale, finder.turns, finder.taught)
     if finder.any_outline and filled_share(corners * scale) > RECTANGULAR:
         corners = locate(edges, scale, RIGHT_ANGLES)
     corners, margin = np.roll(corners, -top_side(corners * scale), axis=0), _GROUND_CELLS * edges.cell_px
-    ground = Ground.outside(scan, corners.min(0) - margin, corners.max(0) + margin)
     is_rectangle = not (finder.shape or finder.any_outline)
     size = finder.settings.size if isinstance(finder.settings, OnBelt) and is_rectangle else None
+    ground = Ground.outside(scan, corners.min(0) - margin, corners.max(0) + margin)
     sides = fit_sides(scan, corners, edges, ground, scale, size)
+    if len(sides) > 4 and finder.turns is None and (oval := oval_through(sides)) is not None:
+        sides = fit_sides(scan, oval, edges, ground, scale, None)
     vertices = vertices_of(sides)
     if min(side.evidence for side in sides) < _LEAST_EVIDENCE or not np.isfinite(vertices).all():
         raise NotWhole(UNSEEN)
+    if (np.abs(2 * vertices - ground.box.sum(0)) > np.ptp(ground.box, axis=0) - margin / 2).any():  # it was on the part
+        ground = Ground.outside(scan, vertices.min(0) - margin, vertices.max(0) + margin)
     if vertices.min() < 0 or (vertices > np.array(scan.shape[1::-1]) - 1).any():
         raise NotWhole(RUNS_OFF)
     if min(cv2.minAreaRect(vertices.astype(np.float32))[1]) < SMALLEST_PX:
@@ -154,6 +168,7 @@ def find_part(scan: np.ndarray, header: Header, finder: Finder) -> Part:
         seen.vertices,
         seen.ground,
         palette,
+        face,
         px_per_mm(header, seen.vertices),
         is_dirt,
     )

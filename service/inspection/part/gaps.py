@@ -18,12 +18,14 @@ _SMOOTH_RAYS = 7
 _LEAST_MOUTH_MM, _LONGEST_MOUTH_MM, _BRIDGE_MM, _CORNER_MM = 4, 80, 2, 7
 _BLUR_PX = 4  # by which a mouth is wider at each end than its rays without a step
 _ANGLES, _MOST_RADII, _REACH = 18, 80, 1.6  # of a fan of rays; the last is in halves of the mouth
+_MOST_SAMPLES = 200
 _CLEAR_CHIP, _CLEAR_CORNER = 500, 350  # see _Trace.clarity
 _DEEPEST = 0.75  # of its width: what is deeper is a vein
 _MOST_STEP = 1.25  # times the noise, across a mouth that is worth tracing
 _LEAST_CHIP_MM, _LEAST_CORNER_MM = 5.5, 9.5  # along the side, and along both: a smaller one may be a vein's end
 _FAINT_COUNTS = 2  # times the clarity, which noise holds down on a faint part
 _LEAST_WOBBLE = 0.04
+_SAME_COLOUR, _OTHER_COLOUR = 4, 14  # grey levels
 _FAINT, _SHARP_BLUR_PX, _FAINT_BLUR_PX = 25, 0.8, 1.3  # a part whose sides have a smaller step is smoothed more
 
 
@@ -47,21 +49,32 @@ class _Trace:
     mouth_tint: float  # the step in colour alone
     noise: float
     wobble: float  # of its outline, as a share of its radius
+    from_face: float  # how far the colour that it encloses is from the face's usual one
+    from_ground: float  # and from the ground that a chip would show
 
     @property
     def clarity(self) -> float:
         """The product of its cues. A vein or a stain seldom reaches 300, and most chips pass 5000."""
         closed = self.weakest_step / max(self.inner_step, 0.3)
         open_mouth = self.noise / max(self.mouth_step, 0.2) / (self.mouth_tint / self.noise + 0.1)
-        return closed * open_mouth / max(self.wobble, _LEAST_WOBBLE)
+        # Where dirt is as dark as the face, the side has no step, and a vein may close off a piece of the face.
+        not_the_face = min(self.from_face / min(max(self.from_ground, _SAME_COLOUR), _OTHER_COLOUR), 1) ** 3
+        return closed * open_mouth * not_the_face / max(self.wobble, _LEAST_WOBBLE)
 
 
 class Gaps:
-    """`rays` is the table of all the sides' rays, and `side` says whose each is."""
+    """`rays` is the table of all the sides' rays, and `side` says whose each is. `face` is the part's usual colour."""
 
     def __init__(
-        self, scan: np.ndarray, rays: np.ndarray, side: np.ndarray, vertices: np.ndarray, ground: Ground
+        self,
+        scan: np.ndarray,
+        rays: np.ndarray,
+        side: np.ndarray,
+        vertices: np.ndarray,
+        ground: Ground,
+        face: np.ndarray,
     ) -> None:
+        self._face = face
         self._scan, self._rays, self._side, self._vertices, self._ground = scan, rays, side, vertices, ground
         steps = cv2.blur(side_steps(scan, rays, (ground.columns, ground.rows)), (1, _SMOOTH_RAYS))
         self._tints, self._noise = steps[:, 1:3], _NOISE + _NOISE_SHARE * steps[:, 3]
@@ -125,7 +138,8 @@ class Gaps:
 
         own, on_path = radii[path], (np.arange(_ANGLES), path)
         from_side = radii * np.sin(np.minimum(angles, span - angles))[:, None]
-        inside = steps[(radii < own[:, None] - 3.5) & (from_side > 1)]
+        enclosed = (radii < own[:, None] - 3.5) & (from_side > 1)
+        inside = steps[enclosed]
         rays = np.arange(mouth.ray - int(own[-1]), mouth.ray + int(own[0]) + 1) % len(self._rays)
         across = rays[_BLUR_PX:-_BLUR_PX] if len(rays) > 2 * _BLUR_PX else rays
         return _Trace(
@@ -137,7 +151,16 @@ class Gaps:
             max(abs(_median(tints)) for tints in self._tints[across].T),
             _median(self._noise[across]),
             float(np.abs(np.diff(own, 2)).mean() / own.mean()),
+            *self._colour_distances(places[enclosed] if len(inside) else mouth.centre[None]),
         )
+
+    def _colour_distances(self, places: np.ndarray) -> tuple[float, float]:
+        """Of these places, from the face and from the nearer guess at the ground."""
+        some = places[:: len(places) // _MOST_SAMPLES + 1]
+        x, y = np.rint(some).astype(int).clip(0, np.array(self._scan.shape[1::-1]) - 1).T
+        apart = self._scan[y, x] - np.array([np.broadcast_to(self._face, (len(x), 3)), *self._ground.at(x, y)])
+        from_face, *from_ground = np.abs(np.median(apart, axis=1)).max(1).tolist()
+        return from_face, min(from_ground)
 
     def _depths(self, rays: np.ndarray, outline: np.ndarray, centre: np.ndarray) -> np.ndarray:
         depths = np.zeros(len(rays))

@@ -17,6 +17,7 @@ class Ground:
 
     columns: np.ndarray  # (2, width, 3) float32: the colour of each column
     rows: np.ndarray  # (2, height, 3): how each row differs from the one in which the columns were read
+    box: np.ndarray  # (2, 2): the least and the greatest x and y, outside which it was read
 
     @classmethod
     def outside(cls, scan: np.ndarray, low: np.ndarray, high: np.ndarray) -> "Ground":
@@ -28,7 +29,7 @@ class Ground:
             columns[end] = _mean(scan[y : y + _STRIP_PX])
             rows[end] = _mean(cv2.transpose(scan[:, x : x + _STRIP_PX]))
             rows[end] -= rows[end, y : y + _STRIP_PX].sum(0) / _STRIP_PX
-        return cls(columns, rows)
+        return cls(columns, rows, np.array([low, high]))
 
     def at(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """(2, ..., 3): both guesses at these pixels."""

@@ -9,6 +9,7 @@ import numpy as np
 from kernels.polygon import best_polygon, reach_needed
 from kernels.straight_edges import strongest_lines, support
 from service.inspection.part.edge_points import EdgePoints
+from service.inspection.part.laying import lay_outline
 from service.inspection.part.shape import beyond
 
 RIGHT_ANGLES = np.array([np.pi / 2])
@@ -24,6 +25,7 @@ _SMALLEST_PART = 0.02  # of the scan
 SECOND_PART = 0.05  # of the first: anything smaller is dirt
 _OUTLINE_SHOWS, _LEAST_UNLIKE = 0.45, 0.1  # the least share of its length, and the least unlikeness to the ground
 _RUNS_ON = 0.6  # of a side's support, which its line has all the way to the border
+_SAME_SIZE_CELLS = 3
 _SAME_COLOUR = 0.15  # of the brightest channel
 
 NO_PART = "no part was found on the conveyor; if one is there, check the lamp and the recipe"
@@ -55,12 +57,23 @@ class _Polygon:
         return self.shows > _OUTLINE_SHOWS and self.unlike_ground > _LEAST_UNLIKE
 
 
-def locate(edges: EdgePoints, scale: np.ndarray, turns: np.ndarray | None) -> np.ndarray:
+@dataclass(frozen=True, slots=True)
+class Taught:
+    """What a good part looks like."""
+
+    outline: np.ndarray  # convex and clockwise about its middle, in the recipe's unit
+    colour: np.ndarray
+
+
+def locate(edges: EdgePoints, scale: np.ndarray, turns: np.ndarray | None, taught: Taught | None = None) -> np.ndarray:
     """The part's corners in the scan, clockwise. It turns by one of `turns` at each, or by any if that is None.
 
     Raises NotWhole.
     """
-    part = _best_polygon(edges, edges.points, edges.unlike_ground, edges.cell_px * scale, turns)
+    cell = edges.cell_px * scale
+    part = _best_polygon(edges, edges.points, edges.unlike_ground, cell, turns)
+    if taught and not (part and part.is_closed and not part.cut_off and _same_size(part, taught, cell)):
+        part = _as_taught(edges, taught, scale) or part
     if part is None or part.shows < _OUTLINE_SHOWS or part.area < _SMALLEST_PART * 4 * edges.half.prod():
         raise NotWhole(NO_PART)
     if part.cut_off:
@@ -70,12 +83,28 @@ def locate(edges: EdgePoints, scale: np.ndarray, turns: np.ndarray | None) -> np
     rest = np.where(edges.mask(part.corners), np.float32(-1), edges.unlike_ground)
     if np.count_nonzero(cv2.erode(rest, np.ones((3, 3), np.uint8)) > _MAY_BE_A_PART) > SECOND_PART * part.area / 2:
         outside = edges.points[:, beyond(edges.points[:2].T, part.corners) > 2].copy()
-        other = _best_polygon(edges, outside, rest, edges.cell_px * scale, turns)
+        other = _best_polygon(edges, outside, rest, cell, turns)
         if other and other.is_closed and other.area > SECOND_PART * part.area and _alike(edges, part, other):
             across, along = np.abs(other.corners.mean(0) - part.corners.mean(0))
             if beyond(other.corners.mean(0)[None], part.corners)[0] > 0:
                 raise NotWhole(SIDE_BY_SIDE if across > along else IN_PIECES)
     return edges.to_scan(part.corners)
+
+
+def _same_size(part: _Polygon, taught: Taught, cell: np.ndarray) -> bool:
+    own, theirs = (
+        sorted(cv2.minAreaRect(each.astype(np.float32))[1]) for each in (part.corners * cell, taught.outline)
+    )
+    return max(abs(own[0] - theirs[0]), abs(own[1] - theirs[1])) < _SAME_SIZE_CELLS * max(cell.tolist())
+
+
+def _as_taught(edges: EdgePoints, taught: Taught, scale: np.ndarray) -> _Polygon | None:
+    """Dirt can outweigh a narrow part's edges, and rails or rollers may have its colour."""
+    lines = strongest_lines(edges.points, reach_needed(edges.unlike_ground), _LINES, _LEAST_VOTES)
+    if not len(lines):
+        return None
+    corners = lay_outline(edges, _stretched(lines[:, 0], edges.cell_px * scale), taught.outline, taught.colour, scale)
+    return None if corners is None else _Polygon(corners, 1, 1, cut_off=False)
 
 
 def _best_polygon(

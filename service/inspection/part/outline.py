@@ -7,10 +7,11 @@ import numpy as np
 
 from service.inspection.part.breakage import Rim
 from service.inspection.part.shape import Shape, sides_of
-from service.inspection.part.sides import Side
+from service.inspection.part.sides import Side, vertices_of
 
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 _CURVE_POINTS = 9  # of each side
+_OVAL_SIDES, _OFF_AN_OVAL = 14, 0.004  # the second is a share of its radius
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,24 @@ def along_sides(sides: list[Side], vertices_px: np.ndarray) -> np.ndarray:
             for side, (first, last) in zip(sides, places, strict=True)
         ]
     )
+
+
+def oval_through(sides: list[Side]) -> np.ndarray | None:
+    """Evenly spaced corners, if these sides make an ellipse. A parabola fits only a short arc of one."""
+    points = along_sides(sides, vertices_of(sides))
+    if not np.isfinite(points).all():
+        return None
+    centre, axes, degrees = cv2.fitEllipse(points.astype(np.float32))
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    from_circle = np.array([[cos, sin], [-sin, cos]]) * np.reshape(axes, (2, 1)) / 2
+    if (
+        not np.median(np.abs(np.linalg.norm((points - centre) @ np.linalg.pinv(from_circle), axis=1) - 1))
+        < _OFF_AN_OVAL
+    ):
+        return None
+    angles = np.arange(_OVAL_SIDES) * 2 * np.pi / _OVAL_SIDES
+    circle = np.column_stack([np.cos(angles), np.sin(angles)]) / np.sqrt(np.cos(np.pi / _OVAL_SIDES))
+    return circle @ from_circle + centre
 
 
 def outline_of(sides: list[Side], vertices_px: np.ndarray, rim: Rim, scale: np.ndarray, shape: Shape | None) -> Outline:

@@ -34,6 +34,10 @@ class Palette:
         distances[:, *np.ix_(*(np.abs(greys - ground[:, None]) <= contrast))] = _MOST_DISTANCE
         return cls(distances, np.zeros(3))
 
+    @property
+    def usual_colour(self) -> np.ndarray:
+        return np.interp(self.usual, TONE_OF, np.arange(len(TONE_OF)))
+
     def lit_as(self, colour: np.ndarray) -> "Palette":
         """For a part with this median colour."""
         return replace(self, shift=tones_of(colour) - self.usual)

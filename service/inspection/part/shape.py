@@ -9,6 +9,7 @@ import numpy as np
 _TURNS = 120  # that are tried
 _SAME_FIT = 0.002  # of its radius: turns that fit as well as this are the shape's own symmetry
 _ROUNDS = 3
+_COARSE_POINTS = 12
 _STIFFNESS = 1e-3  # keeps a circle, which fits in any turn, from spinning
 
 
@@ -24,6 +25,11 @@ class Shape:
             return None
         x, y = self._own_sides[0].T
         return np.unique((np.diff(np.arctan2(y, x), append=np.arctan2(y[0], x[0])) % (2 * np.pi)).round(1))
+
+    @cached_property
+    def coarse(self) -> np.ndarray:
+        """Its corners, or a dozen or so points of a curved outline."""
+        return self.points[:: max(len(self.points) // _COARSE_POINTS, 1) if self.is_curved else 1]
 
     @cached_property
     def _own_radii(self) -> np.ndarray:
