@@ -4,9 +4,10 @@ import itertools
 
 import cv2
 import numpy as np
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import map_coordinates, maximum_filter1d
 
-from kernels import chips, polygon, radial_path, side_edges, small_copy, straight_edges
+from kernels import chips, ground, polygon, radial_path, side_edges, small_copy, straight_edges
+from kernels import edge_votes as votes
 
 
 def colour_at(scan, places):
@@ -234,3 +235,68 @@ def best_radial_path(steps, heights):
     paths = np.array(list(itertools.product(range(steps.shape[1]), repeat=len(steps))))
     totals = worth[np.arange(len(steps)), paths].sum(1) - k.STIFFNESS * (np.diff(heights[paths]) ** 2).sum(1)
     return paths[totals.argmax()]
+
+
+def shared_step(one, other):
+    return np.median([one, other, 0 * one], axis=0)
+
+
+def widened(values):
+    """The greatest of each and its two neighbours."""
+    return maximum_filter1d(values, 3, axis=0)
+
+
+def read_ground(scan, place):
+    x, y = np.clip(place, 0, np.array(scan.shape[1::-1]) - 4).astype(int)
+    rows = scan[:, x : x + 4].mean(1)
+    return scan[y : y + 4].mean(0) * np.ones(3), (rows - rows[y : y + 4].mean(0)) * np.ones(3)
+
+
+def common_steps(readings, rails):
+    both = np.pad(readings[:, 2:] - readings[:, :-2], ((0, 0), (1, 1), (0, 0)))
+    shared, either = shared_step(*both), np.abs(both).mean(2).max(0)
+    at_a_rail = rails & (either > ground.RAIL_STEP)
+    room = np.where(at_a_rail, ground.AT_A_RAIL * either, ground.VARIES * np.abs(shared).mean(1))
+    return np.column_stack([shared, widened(room)])
+
+
+def edge_votes(edges, across, along, parting, rails, bed):
+    y, x = np.nonzero(edges)
+    channel = np.hypot(across, along, dtype=float)[y, x].argmax(1)
+    gx, gy = across[y, x, channel].astype(float), along[y, x, channel].astype(float)
+
+    def unexplained(step, ends, at):
+        shared = shared_step(*ends)
+        room = votes.GROUND_VARIES * widened(np.abs(shared))[at, channel]
+        return np.minimum(np.abs(step), np.maximum(np.abs(step - shared[at, channel]) - room, 0))
+
+    own = unexplained(gx, across[[0, -1]], x) * ~rails[x], unexplained(gy, along[:, bed].swapaxes(0, 1), y)
+    seen, own = (size / (size + votes.HALF_WEIGHT) for size in (np.hypot(gx, gy), np.hypot(*own)))
+    worth = np.interp(parting[y, x], [0, 1], [votes.LEAST_WORTH, 1])
+    angles, (down, right) = np.arctan2(gy, gx), (np.array(edges.shape) - 1) / 2
+    return np.array(
+        [x - right, y - down, angles + np.pi * (angles < 0), np.maximum(own, votes.GROUND_VOTE * seen) * worth]
+    )
+
+
+def rays_of(sides, vertices, k, start):
+    side, following = sides[k], (k + 1) % len(sides)
+    first, last = side.place_of(vertices[[k, following]])
+    length = (last - first) * side.half_px
+    from_start = (np.arange(round(length)) + 0.5) * length / round(length)
+    places = first + from_start / side.half_px
+    rising, falling = (
+        1 / np.tan(np.arccos(side.along @ other.along) / 2) for other in (sides[k - 1], sides[following])
+    )
+    most = np.minimum(from_start * rising, (length - from_start) * falling)
+    most = np.minimum(most, ((side.middle - vertices) @ side.normal).max() / 2) + start + 2
+    ones = np.ones((len(places), 1))
+    return np.column_stack([side.at(places, side.wave(places) + start), ones * side.normal, most, ones * start])
+
+
+def cover(scan, ray, ground, first, count):
+    places = ray[:2] + np.r_[-chips.FIRST_PX, first + np.arange(count)][:, None] * ray[2:4]
+    guesses = np.array(ground_at(ground, places))
+    apart = np.abs(guesses - colour_at(scan, places)).mean(2).max(0)
+    least = np.maximum(chips.LEAST_COVER + chips.SHADOW * guesses.mean(2).min(0), chips.BLUR * apart[0])
+    return (apart * (apart > least))[1:]

@@ -5,7 +5,11 @@ import numpy as np
 import pytest
 
 from kernels import chips, polygon, side_edges, small_copy, straight_edges
+from kernels.edge_votes import edge_votes
+from kernels.ground import common_steps, read_ground
 from kernels.radial_path import radial_path
+from kernels.rays import cast_rays
+from service.inspection.part.sides import MOST_WAVE, Side, vertices_of
 from tests.kernels import naive_outline as naive
 
 NORMAL = np.array([0.28, -0.96])
@@ -125,3 +129,44 @@ def test_steps_across_a_side(scan, ground, rng):
 def test_the_radial_path_is_the_best_of_all(rng):
     steps, heights = rng.exponential(20, (5, 8)).astype(np.float32), np.log(np.arange(2.0, 10)) * 5
     assert radial_path(steps, heights).tolist() == naive.best_radial_path(steps, heights).tolist()
+
+
+def test_the_ground_is_read_within_the_scan(scan):
+    places = np.array([[-3, 7.6], [68, 31]])
+    for place, *found in zip(places, *read_ground(scan, places), strict=True):
+        for own, expected in zip(found, naive.read_ground(scan, place), strict=True):
+            assert own == pytest.approx(expected)
+
+
+def test_steps_that_both_readings_have(ground, rng):
+    rails = rng.random(70) < 0.2
+    assert common_steps(ground[0], rails) == pytest.approx(naive.common_steps(ground[0], rails), abs=1e-3)
+
+
+def test_votes_of_edges(scan, rng):
+    across, along = rng.integers(-300, 300, (2, *scan.shape), np.int16)
+    edges, parting = (rng.random((60, 70)) < 0.2).astype(np.uint8), rng.uniform(0, 2, (60, 70)).astype(np.float32)
+    arguments = edges, across, along, parting, rng.random(70) < 0.1, (3, 64)
+    assert edge_votes(*arguments) == pytest.approx(naive.edge_votes(*arguments), abs=1e-5)
+
+
+def test_rays_cross_each_side(rng):
+    corners, sides = np.array([[20, 10], [400, 40], [460, 200], [300, 330], [5, 290.0]]), []
+    for start, end in zip(corners, np.roll(corners, -1, axis=0), strict=True):
+        half = np.linalg.norm(end - start) / 2
+        sides.append(Side((start + end) / 2, (end - start) / 2 / half, half, *np.split(rng.normal(size=8), [3]), 0, 9))
+    starts, vertices = [0, 2.5, 0, 0, 4], vertices_of(sides)
+    table = [
+        np.r_[s.middle, s.along, s.half_px, s.curve, s.waves, start] for s, start in zip(sides, starts, strict=True)
+    ]
+    found, counts = cast_rays(np.array(table), vertices, MOST_WAVE)
+    expected = [naive.rays_of(sides, vertices, k, start) for k, start in enumerate(starts)]
+    assert counts.tolist() == list(map(len, expected))
+    assert found == pytest.approx(np.vstack(expected))
+
+
+def test_what_covers_the_ground(scan, ground, rng):
+    table = rays(rng, 80)
+    found = chips.cover(scan, table, ground, 0.5, 9)
+    assert 0 < np.mean(found > 0) < 1
+    assert found == pytest.approx(np.array([naive.cover(scan, ray, ground, 0.5, 9) for ray in table]), abs=1e-3)

@@ -1,6 +1,5 @@
 """What is missing from a part's sides. A chip shows the ground or the body, and the face's pattern is none."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,11 +7,12 @@ import cv2
 import numpy as np
 
 from kernels.chips import depths
+from kernels.rays import cast_rays
 from service.inspection.part.bumps import find_bumps
 from service.inspection.part.gaps import Gaps
 from service.inspection.part.ground import Ground
 from service.inspection.part.palette import Palette
-from service.inspection.part.sides import Side
+from service.inspection.part.sides import MOST_WAVE, Side
 
 _ROUGH_REACH = 4  # times its roughness, that a rustic side's rays start outside it
 _NARROWEST_RAYS = 5  # a chip covers most of so many, and a crack does not
@@ -33,7 +33,7 @@ class Rim:
         """True for enough of its points to draw it by: on a whole side, few are needed."""
         needed = self.bulge_px != 0
         needed[1:] |= self.side[1:] != self.side[:-1]
-        needed |= np.roll(needed, 1) | np.roll(needed, -1)
+        needed[1:-1] |= needed[2:] | needed[:-2]
         needed[::_STRAIGHT_PX] = needed[-1] = True
         return needed
 
@@ -48,8 +48,7 @@ def trace_rim(
     px_per_mm: float,
     is_dirt: Callable[[np.ndarray, float], bool],
 ) -> Rim:
-    tables = [_rays(sides, vertices, k) for k in range(len(sides))]
-    counts, rays = list(map(len, tables)), np.concatenate(tables)
+    rays, counts = cast_rays(np.array([_row(side) for side in sides]), vertices, MOST_WAVE)
     side, (most, start) = np.repeat(np.arange(len(sides)), counts), rays[:, 4:].T
     by_colour = depths(scan, rays, (ground.columns, ground.rows), palette.distances, palette.shift)
     depth, *patches = (cv2.medianBlur(each[None], _NARROWEST_RAYS)[0] for each in by_colour)
@@ -72,26 +71,17 @@ def trace_rim(
     return Rim(points[kept], bulge[kept], side[kept])
 
 
-def _rays(sides: list[Side], vertices: np.ndarray, k: int) -> np.ndarray:
-    """(n, 6): x, y, the outward normal, how far the ray may go, and how far outside the side it starts."""
-    side, following = sides[k], (k + 1) % len(sides)
-    first, last = side.place_of(vertices[[k, following]])
-    length = max((last - first) * side.half_px, 2)
-    from_start = (np.arange(round(length)) + 0.5) * (length / round(length))
-    places = first + from_start / side.half_px
+def _row(side: Side) -> list[float]:
+    """In the table that rays are cast from."""
     start = _ROUGH_REACH * side.roughness_px if side.is_rustic else 0.0
-
-    # It ends where another side is nearer.
-    slopes = [
-        1 / math.tan(math.acos(min(side.along @ other.along, 0.999)) / 2) for other in (sides[k - 1], sides[following])
+    return [
+        *side.middle.tolist(),
+        *side.along.tolist(),
+        side.half_px,
+        *side.curve.tolist(),
+        *side.waves.tolist(),
+        start,
     ]
-    most = np.minimum(from_start * slopes[0], (length - from_start) * slopes[1])
-    rays = np.empty((len(places), 6))
-    rays[:, 0], rays[:, 1] = side.point(places, side.wave(places) + start)
-    rays[:, 2], rays[:, 3] = normal = side.normal
-    rays[:, 4] = np.minimum(most, ((side.middle - vertices) @ normal).max() / 2) + (start + 2)
-    rays[:, 5] = start
-    return rays
 
 
 def _runs_with(flags: np.ndarray, seeds: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The edges in a small copy of a scan, weighed by how likely each is to be a part's and not the conveyor's."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -7,22 +8,19 @@ from itertools import product
 import cv2
 import numpy as np
 
+from kernels.edge_votes import edge_votes
 from kernels.small_copy import TAPS, small_copy, unlike_ground
-from service.inspection.part.ground import shared_step
 from service.inspection.part.shape import beyond
 
 _CELLS = 116  # along the side of a square scan
 _FRAME = 2  # cells round the small copy that hold the scan's outermost pixels, so that the thinnest margin shows
-_SOBEL_GAIN = 4
-_FAINTEST, _HALF_WEIGHT = 2.5, 8  # steps, in grey levels
-_GROUND_VARIES = 0.4  # by this share of a step that it has at both ends of the scan
+_FAINTEST = 10  # gradient, as Sobel's filter gives it: a step of 2.5 grey levels
 _RAIL_WITHIN, _RAIL_SHOWS = 0.15, 0.7  # of the scan's width, and of its length
 _ROLLER_STEP, _LEAST_SWINGS = 20, 4  # grey levels from gap to steel; changes between the two, where a part makes 2
 _SAME_ROLLERS = 0.5
 _STANDS_OUT = 0.3
-_DIRT_VOTE, _DIRT_POINTS = 0.22, 3  # a small drip gets less than _LEAST_WORTH
+_DIRT_VOTE, _DIRT_POINTS = 0.22, 3  # a small drip gets less than a third of a vote
 _SLANT = 0.7
-_GROUND_VOTE, _LEAST_WORTH = 0.25, 0.35
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +47,7 @@ class EdgePoints:
     def colour_within(self, polygon_px: np.ndarray) -> np.ndarray:
         """(3,): the median."""
         cells = self.small[1::3, 1::3][self.mask(self.to_cells(polygon_px))[1::3, 1::3] > 0]
-        return np.broadcast_to(np.sort(cells, axis=0, kind="stable")[len(cells) // 2], 3).astype(float)
+        return np.sort(cells, axis=0, kind="stable")[len(cells) // 2] * np.ones(3)
 
     def unlikeness_within(self, polygon_px: np.ndarray) -> float:
         return cv2.mean(self.unlike_ground, self.mask(self.to_cells(polygon_px)))[0]
@@ -78,35 +76,19 @@ class EdgePoints:
 
 
 def edge_points(scan: np.ndarray, scale: np.ndarray) -> EdgePoints:
-    cell = np.sqrt(np.prod(scan.shape[:2]) * scale.prod()) / _CELLS
-    cell_px = np.clip(np.rint(cell / scale), 1, np.array(scan.shape[1::-1]) // 8).astype(int)
+    sizes, pixel = scan.shape[1::-1], scale.tolist()
+    cell = math.sqrt(math.prod(sizes) * math.prod(pixel)) / _CELLS
+    cell_px = np.array([min(max(round(cell / each), 1), size // 8) for each, size in zip(pixel, sizes, strict=True)])
     small = small_copy(scan, _taps(len(scan), int(cell_px[1])), _taps(scan.shape[1], int(cell_px[0])))
     across, along = (
         cv2.Sobel(small, cv2.CV_16S, *way, borderType=cv2.BORDER_REPLICATE).reshape(small.shape)
         for way in ((1, 0), (0, 1))
     )
-    least, channels = _SOBEL_GAIN * _FAINTEST, small.shape[2]
-    edges = cv2.Canny(across, along, least, least, L2gradient=True)
-    places = np.flatnonzero(edges > 0)
-    rows, columns = np.divmod(places, edges.shape[1])
-    every = places * channels + np.arange(channels)[:, None]
-    sizes = across.take(every).astype(np.float32) ** 2 + along.take(every).astype(np.float32) ** 2
-    channel = np.where(sizes[0] >= sizes[-1], 0, channels - 1)
-    channel[sizes[channels // 2] >= np.maximum(sizes[0], sizes[-1])] = channels // 2
-    gx, gy = (plane.take(places * channels + channel).astype(np.float32) for plane in (across, along))
-
-    # Belts and rails are the same at both ends of a column, and rollers at both ends of a row.
+    edges = cv2.Canny(across, along, _FAINTEST, _FAINTEST, L2gradient=True)
     rails, bed = _rails(edges, small[..., 0], along[..., 0])
-    own_x = _unexplained(gx, shared_step(across[0], across[-1]), columns * channels + channel) * ~rails[columns]
-    own_y = _unexplained(gy, shared_step(along[:, bed[0]], along[:, bed[1]]), rows * channels + channel)
-    seen, own = _weight(np.sqrt(gx * gx + gy * gy)), _weight(np.sqrt(own_x * own_x + own_y * own_y))
-
     colours, unlike = unlike_ground(small, bed)
     parting = cv2.morphologyEx(cv2.medianBlur(unlike, 3), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    worth = _LEAST_WORTH + (1 - _LEAST_WORTH) * np.minimum(parting.take(places), 1)
-    half, angles = (np.array(edges.shape[::-1]) - 1) / 2, np.arctan2(gy, gx)
-    angles[angles < 0] += np.pi
-    points = np.array([columns - half[0], rows - half[1], angles, np.maximum(own, _GROUND_VOTE * seen) * worth])
+    points, half = edge_votes(edges, across, along, parting, rails, bed), (np.array(edges.shape[::-1]) - 1) / 2
     return EdgePoints(small, half, cell_px, colours, unlike, rails, bed, points)
 
 
@@ -157,13 +139,3 @@ def _swings(light: np.ndarray) -> int:
 
 def _alike(one: np.ndarray, other: np.ndarray) -> bool:
     return bool(one @ other > _SAME_ROLLERS * max(one @ one, other @ other))
-
-
-def _unexplained(steps: np.ndarray, ground: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """`places` are in the flattened `ground`, which has a step for each column or row and each channel."""
-    room = _GROUND_VARIES * cv2.dilate(np.abs(ground).astype(np.float32), np.ones((3, 1), np.uint8))
-    return np.minimum(np.abs(steps), np.maximum(np.abs(steps - ground.take(places)) - room.take(places), 0))
-
-
-def _weight(gradient: np.ndarray) -> np.ndarray:
-    return gradient / (gradient + _SOBEL_GAIN * _HALF_WEIGHT)

@@ -25,7 +25,7 @@ from service.inspection.part.locating import (
     Taught,
     locate,
 )
-from service.inspection.part.outline import UNIT_SQUARE, oval_through, outline_of, top_side
+from service.inspection.part.outline import UNIT_SQUARE, outline_of, oval_through, top_side
 from service.inspection.part.palette import Palette
 from service.inspection.part.part import Part
 from service.inspection.part.shape import Shape, filled_share
@@ -114,13 +114,13 @@ def finder_type(header: Header) -> type[OnBelt | FillsFrame]:
 def px_per_mm(header: Header, vertices_px: np.ndarray) -> float:
     """At which the sizes of chips and veins are reckoned."""
     if header.mm_per_px:
-        return max(1 / float(np.mean(header.mm_per_px)), 1)
+        return max(2 / sum(header.mm_per_px), 1)
     return max(min(cv2.minAreaRect(vertices_px.astype(np.float32))[1]) / USUAL_SIDE_MM, LEAST_PX_PER_MM)
 
 
 def sight(scan: np.ndarray, scale: np.ndarray, finder: Finder) -> Sighting:
     """Raises NotWhole."""
-    _need_room(scan, SMALLEST_PX)
+    _need_room(scan, [SMALLEST_PX] * 2)
     scan = _with_channels(scan)
     edges = edge_points(scan, scale)
     corners = locate(edges, scale, finder.turns, finder.taught)
@@ -149,7 +149,7 @@ def find_part(scan: np.ndarray, header: Header, finder: Finder) -> Part:
     """Raises NotWhole."""
     settings, scale = finder.settings, np.array(header.scale)
     if isinstance(settings, FillsFrame):
-        _need_room(scan, np.maximum(settings.least_px, SMALLEST_PX))
+        _need_room(scan, [max(side, SMALLEST_PX) for side in settings.least_px])
         if not (scan[0] != scan[0, 0]).any() and not (scan != scan[0]).any():
             raise NotWhole("the scan is blank")
         return Part(scan)
@@ -207,9 +207,9 @@ def _with_channels(scan: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(scan).reshape(*scan.shape[:2], -1)
 
 
-def _need_room(scan: np.ndarray, least: np.ndarray | int) -> None:
+def _need_room(scan: np.ndarray, least: list[int]) -> None:
     height, width = scan.shape[:2]
-    if (np.sort([height, width]) < least).any():
+    if any(side < need for side, need in zip(sorted((height, width)), least, strict=True)):
         raise NotWhole(f"a scan of {width} × {height} pixels is too small to hold the whole part")
 
 

@@ -1,12 +1,13 @@
 """A part's outline, and the rectangle that is its frame: for a rectangular part, its own four sides."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from service.inspection.part.breakage import Rim
-from service.inspection.part.shape import Shape, sides_of
+from service.inspection.part.shape import Shape
 from service.inspection.part.sides import Side, vertices_of
 
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
@@ -122,5 +123,6 @@ def outline_of(sides: list[Side], vertices_px: np.ndarray, rim: Rim, scale: np.n
 
 def top_side(polygon: np.ndarray) -> int:
     """Of a clockwise polygon, the one that faces most nearly up."""
-    normals, _ = sides_of(polygon)
-    return int(normals[:, 1].argmin())
+    points = polygon.tolist()
+    turns = [abs(math.atan2(y - b, x - a)) for (a, b), (x, y) in zip(points, points[1:] + points[:1], strict=True)]
+    return turns.index(min(turns))

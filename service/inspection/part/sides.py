@@ -15,7 +15,7 @@ from service.inspection.part.ground import Ground
 _RAYS, _LEAST_RAYS = 40, 10  # across each side, and of those that must find its edge
 _PLACES = np.linspace(-0.92, 0.92, _RAYS)  # corners may be rounded
 _FAINTEST = 0.25  # of the evidence of the clearer rays
-_MOST_WAVE = 0.002  # of a side's length
+MOST_WAVE = 0.002  # of a side's length
 _SHARP_TURN = 0.5  # the sine of the turn from which two sides cross cleanly
 _FIRST_REACH_CELLS, _REACH_CELLS, _SECOND_REACH_PX = 1.2, 3, 8
 _RUSTIC_PX = 0.6  # roughness, beyond which a side has waves of its own
@@ -67,8 +67,8 @@ class Side:
         return (points - self.middle) @ self.along / self.half_px
 
     def wave(self, places: np.ndarray) -> np.ndarray:
-        most, (a, b, c, d, e) = 2 * _MOST_WAVE * self.half_px, self.waves.tolist()
-        return np.minimum(np.maximum(a + places * (b + places * (c + places * (d + places * e))), -most), most)
+        most = 2 * MOST_WAVE * self.half_px
+        return np.polyval(self.waves[::-1], places).clip(-most, most)
 
 
 def fit_sides(
@@ -153,7 +153,7 @@ def _fit_side(
     middle, along = (start + end) / 2, (end - start) / 2 / half
     middles = middle + _PLACES[:, None] * (along * half)
     planes = steps(scan, middles, along[::-1] * [1, -1], reach, ground_steps, colours)
-    curve, worth, heights, evidence = trace(planes, _PLACES, int(_MOST_WAVE * half))
+    curve, worth, heights, evidence = trace(planes, _PLACES, int(MOST_WAVE * half))
     seen = evidence >= _FAINTEST * np.sort(evidence)[-_LEAST_RAYS]
     places, heights = _PLACES[seen], heights[seen]
     curve = fit_curve(places, heights, curve)[0]

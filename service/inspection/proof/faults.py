@@ -9,7 +9,7 @@ import numpy as np
 from config.recipe import Header, PlainFault
 from kernels.cielab import lab_from_rgb, rgb_from_lab
 from service.inspection.part.finder import LEAST_PX_PER_MM, USUAL_SIDE_MM
-from service.inspection.part.ground import Ground, shared_step
+from service.inspection.part.ground import Ground
 from service.inspection.part.outline import Outline
 from service.inspection.part.shape import beyond
 
@@ -146,7 +146,8 @@ def broken(scan: np.ndarray, found: list[Breakage], ground: Ground) -> np.ndarra
         here = np.dstack(np.meshgrid(left + np.arange(window.shape[1]), top + np.arange(len(window))))
         depth = np.maximum((each.behind - here) @ each.outwards, 0)[..., None]
         there, further = (np.rint(here + times * depth * each.outwards).astype(int).clip(0, last) for times in (1, 2))
-        change = shared_step(*(ground.at(*here.transpose(2, 0, 1)) - ground.at(*there.transpose(2, 0, 1))))
+        one, other = ground.at(*here.transpose(2, 0, 1)) - ground.at(*there.transpose(2, 0, 1))
+        change = np.median([one, other, 0 * one], axis=0)  # what both guesses have
         grain = (scan[further[..., 1], further[..., 0]] - _mean_round(scan, further)).clip(-_MOST_GRAIN, _MOST_GRAIN)
         under = _mean_round(scan, there) + grain + (change if scan.ndim == 3 else change[..., 0])
         window[:] = np.clip(window + (under - window) * cover + 0.5, 0, 255)
