@@ -52,18 +52,22 @@ def _tops(scan: np.ndarray, rays: np.ndarray, ground: Ground, palette: Palette) 
     runs_on = step <= _SAME_FACE
     if not runs_on and np.median(palette.distances[0][*tones_of(outside).astype(int).T]) > KNOWN:
         return None
-    contrasts = cover(scan, rays, (ground.columns, ground.rows), 0.5, min(2 * len(rays), _HIGHEST_PX))
-    tops = np.cumsum(np.where(contrasts > 0, 1, -1), axis=1).argmax(1) + 1
 
-    # The ground was read on dirt, or on the bump itself. Read beyond it, both guesses must differ from it.
-    places = np.vstack([rays[:, :2] + tops[:, None] * rays[:, 2:4], *ground.box])
+    # The ground may have been read on dirt, or on the bump itself. Read beyond it, both guesses must differ from it.
+    places = np.vstack([rays[:, :2] + _ends_of_cover(scan, rays, ground)[:, None] * rays[:, 2:4], *ground.box])
     again = Ground.outside(scan, places.min(0) - 2 * _OUTSIDE_PX, places.max(0) + 2 * _OUTSIDE_PX)
     contrast = np.median(np.abs(again.at(*_pixels(scan, rays, _OUTSIDE_PX)) - outside).mean(2), axis=1).min()
     if contrast < (_FAINTEST if runs_on else max(_CLEAR, step / _SHARP)):
         return None
+    tops = _ends_of_cover(scan, rays, again)
     below, above = _colours_across(scan, rays, tops)
     is_closed = np.median(np.abs(above - below).mean(1)) > _SHARP * contrast
     return tops if is_closed or (runs_on and contrast > 2 * _CLEAR) else None
+
+
+def _ends_of_cover(scan: np.ndarray, rays: np.ndarray, ground: Ground) -> np.ndarray:
+    contrasts = cover(scan, rays, (ground.columns, ground.rows), 0.5, min(2 * len(rays), _HIGHEST_PX))
+    return np.cumsum(np.where(contrasts > 0, 1, -1), axis=1).argmax(1) + 1
 
 
 def _pixels(scan: np.ndarray, rays: np.ndarray, outwards: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
