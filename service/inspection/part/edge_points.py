@@ -120,9 +120,10 @@ def _rails(edges: np.ndarray, light: np.ndarray, along: np.ndarray) -> tuple[np.
             and _swings(light[:, left].astype(float)) >= _LEAST_SWINGS
         ):
             continue
-        steel = [
-            light[:, [end + way, end + way + way // 3]].mean(0).max() - light[:, end].min()
-            for end, way in ((left, -3), (right, 3))
+        steel = [  # a rail is lighter than the gaps between rollers, and stays so beside them
+            light[light[:, end] <= light[:, end].min() + _ROLLER_STEP / 2, first : first + 2].mean(0).max()
+            - light[:, end].min()
+            for end, first in ((left, left - 4), (right, right + 3))
             if 3 < end < width - 4
         ]
         if min(steel, default=np.inf) > _ROLLER_STEP:
