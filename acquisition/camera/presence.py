@@ -14,8 +14,9 @@ _DRIP, _WIDEST_ROLLER = 0.06, 0.25
 _WIDEST_BELT, _BUSY_PART = 0.14, 0.3
 
 _SHARP = 0.7  # of its contrast: a part has such a step at both sides, and a stain has not
-_NEARLY, _CLEAR = 1.5, 2  # times the contrast
+_STEADY, _NEARLY, _CLEAR = 0.25, 1.5, 2  # times the contrast
 _FOLLOW_ROWS = 100  # over which the empty row follows the conveyor
+_VARIES_OVER_ROWS = 2000
 _SURE_ROWS = 32  # empty ones, until which the belts are learned afresh
 _BLACK = 12  # grey levels: a row with nothing brighter had no light
 
@@ -30,6 +31,7 @@ class Presence:
         self._fixed = np.zeros(1, bool)  # the columns of belts and rails
         self._part = np.array(np.inf)  # its colour, when it last showed clearly
         self._empty_rows = 0  # so far
+        self._bed_varies = 0.0  # from row to row, in grey levels
         self._rows_on = self._rows_unseen = 0  # of the part that is passing, and since anything of it showed
 
     def in_rows(self, pixels: np.ndarray) -> np.ndarray:
@@ -43,8 +45,10 @@ class Presence:
             for row in np.flatnonzero(~wide & ~hidden & (sample.max((1, 2)) > _BLACK))[-1:]:
                 self._empty, self._fixed = sample[row].copy(), from_bed[row] > self._contrast
         unlike = from_bed
-        if self._empty is not None and self._fixed.any():
-            unlike = np.where(self._fixed, np.minimum(from_bed, _size(sample - self._empty)), from_bed)
+        # With no rollers, a change at the ends of a row may be dirt, which the rest of the row need not share.
+        steady = self._empty_rows >= _SURE_ROWS and self._bed_varies < _STEADY * self._contrast
+        if self._empty is not None and (steady or self._fixed.any()):
+            unlike = np.where(self._fixed | steady, np.minimum(from_bed, _size(sample - self._empty)), from_bed)
 
         solid, busy = _without_narrow(unlike, _DRIP), (unlike > self._contrast).mean(1) > _BUSY_PART
         goes_on = busy | (solid.max(1) > _SHARP * self._contrast)
@@ -55,6 +59,10 @@ class Presence:
             share = min(np.count_nonzero(empty) / _FOLLOW_ROWS, 1)
             self._empty += share * (sample[empty].mean(0) - self._empty)
             ends = np.median(self._empty[self._ends(len(self._empty))], axis=0)
+            varies = float(_size(bed[empty] - ends).mean())
+            self._bed_varies += min(np.count_nonzero(empty) / min(self._empty_rows, _VARIES_OVER_ROWS), 1) * (
+                varies - self._bed_varies
+            )
             own = _size(self._empty - ends)[None]
             self._fixed = (own - _without_narrow(own, _WIDEST_BELT))[0] > self._contrast / 2
         return on

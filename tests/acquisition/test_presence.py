@@ -25,8 +25,8 @@ def belt(rng, kind, middles=MIDDLES, colour=(190, 170, 140), size=(300, 400)):
     return expose(rng, cv2.GaussianBlur(light, (0, 0), 0.7), 2), spans
 
 
-def spans_seen(rows, height, longest=1500, contrast=30):
-    presence = Presence(contrast, rows.shape[1], longest)
+def spans_seen(rows, height, longest=1500):
+    presence = Presence(30, rows.shape[1], longest)
     signal = np.concatenate([presence.in_rows(rows[top : top + height]) for top in range(0, len(rows), height)])
     return np.reshape([row for row, _ in Debouncer(4).edges(signal, 0)], (-1, 2))
 
@@ -36,7 +36,7 @@ def spans_seen(rows, height, longest=1500, contrast=30):
 def test_each_part_is_seen_once_even_one_that_lay_there_at_the_start(kind, size, first):
     for seed, height in enumerate((8, 100)):
         rows, spans = belt(np.random.default_rng(seed), kind, (first, *MIDDLES[1:]), size=size)
-        seen = spans_seen(rows, height, contrast=60 if kind == "dirty" else 30)
+        seen = spans_seen(rows, height)
         assert seen == pytest.approx(np.clip(spans, 0, None), abs=32)
 
 
