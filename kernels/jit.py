@@ -2,7 +2,9 @@
 
 import functools
 import hashlib
+import importlib
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ import numba
 from numba import types
 
 _OPTIONS = {"error_model": "numpy", "nogil": True}
+_BLAS = "scipy.linalg.cython_blas"
 
 
 def _cache_dir() -> Path:
@@ -23,6 +26,17 @@ def _cache_dir() -> Path:
 
 
 numba.config.CACHE_DIR = str(_cache_dir())
+
+
+@functools.cache
+def _start_without_blas() -> None:
+    """Numba imports scipy.linalg only to learn whether it is there. No kernel needs it, and it slows a restart."""
+    if _BLAS not in sys.modules:
+        sys.modules[_BLAS] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[_BLAS]
 
 
 def reads(dtype: str, ndim: int) -> Any:
@@ -43,7 +57,12 @@ def kernel(*arguments: Any, variant: object = "") -> Callable[[Callable[..., Any
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         function.__qualname__ += str(variant)
-        compiled = functools.cache(lambda: numba.njit([arguments], cache=True, **_OPTIONS)(function))
+
+        @functools.cache
+        def compiled() -> Any:
+            _start_without_blas()
+            return numba.njit([arguments], cache=True, **_OPTIONS)(function)
+
         return functools.wraps(function)(lambda *values: compiled()(*values))
 
     return decorate

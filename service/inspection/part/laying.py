@@ -22,9 +22,9 @@ def lay_outline(
     outline: clockwise about its middle, in the recipe's unit. One of its sides faces one of the angles `normals`.
     """
     likeness, cell = _like_the_face(edges, colour), edges.cell_px * scale
-    votes = np.zeros(likeness.shape, np.float32)
-    votes[*np.rint(edges.points[1::-1] + edges.half[::-1, None]).astype(int)] = edges.points[3]
-    votes = cv2.dilate(votes, np.ones((2, 2), np.uint8))
+    thin = np.zeros(likeness.shape, np.float32)
+    thin[*np.rint(edges.points[1::-1] + edges.half[::-1, None]).astype(int)] = edges.points[3]
+    votes = cv2.dilate(thin, np.ones((2, 2), np.uint8))
     best, corners = -np.inf, outline
     for turn in _turns(normals, outline):
         turned = outline @ np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]]) / cell
@@ -35,7 +35,7 @@ def lay_outline(
         wider, narrower = (change(inside, np.ones((5, 5), np.uint8)) for change in (cv2.dilate, cv2.erode))
         rim = inside - cv2.erode(inside, np.ones((3, 3), np.uint8))
         worth = cv2.filter2D(likeness, -1, (2 * inside - wider - narrower) / 4, borderType=cv2.BORDER_REPLICATE)
-        worth += cv2.filter2D(votes, -1, rim, borderType=cv2.BORDER_CONSTANT)
+        worth = worth + cv2.filter2D(votes, -1, rim, borderType=cv2.BORDER_CONSTANT)
         _, most, _, place = cv2.minMaxLoc(worth / rim.sum())
         if most > best:
             best, corners = most, turned + place

@@ -1,6 +1,8 @@
 """Whether a scan shows ground round a part, on any conveyor. It tells a part that was not found from one that fills
 the frame."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -16,6 +18,9 @@ _BORDER_PX = 2
 _COLOUR_BIN = 8  # grey levels
 _RARE = 0.25  # a colour with less than this of its share of the scan in the border is not the ground's
 _LEAST_PART, _LEAST_BOARD = 0.03, 0.5  # of the scan; a board runs off both its ends
+_CELLS, _RIM = 128, 6  # each way, in which textures are compared
+_UNLIKE, _MUCH_BUSIER = 1.5, 2.5
+_NO_TEXTURE, _DARK = 0.05, 70  # grey levels
 
 
 def shows_ground(scan: np.ndarray) -> bool:
@@ -34,6 +39,34 @@ def shows_ground(scan: np.ndarray) -> bool:
     everywhere, outside = _colour_shares(small), _colour_shares(border)
     enclosed = everywhere[outside < _RARE * everywhere].sum()
     return bool(enclosed > (_LEAST_PART if len(views) == 2 else _LEAST_BOARD))
+
+
+def differs_at_the_border(scans: Iterable[np.ndarray]) -> bool:
+    """Whether the border has another texture than the middle, as where black marble lies on a black belt.
+
+    Either it is dark and lacks the middle's pattern, or its streaks run along the belt and the middle is unlike them.
+    """
+    ends, flanks, hidden, streaky, light = np.median([_textures(scan) for scan in scans], axis=0)
+    return bool((min(ends, flanks) > _MUCH_BUSIER and light < _DARK) or min(streaky, max(ends, hidden)) > _UNLIKE)
+
+
+def _textures(scan: np.ndarray) -> list[float]:
+    """How many times the middle is busier than the scan's ends, and than its flanks; how many times the ends have more
+    streaks than the middle, and than they have bands; and their light."""
+    small = cv2.resize(scan, (4 * _CELLS,) * 2, interpolation=cv2.INTER_AREA).reshape(_CELLS, 4, _CELLS, 4, -1)
+    grey = small.mean((1, 3, 4))
+    across, along = np.abs(np.diff(grey, axis=1)), np.abs(np.diff(grey, axis=0))
+    pattern = np.abs(np.diff(np.diff(grey, axis=0), axis=1))  # belts, rails and rollers have none
+    rims, core, middle = (np.s_[:_RIM], np.s_[-_RIM:]), np.s_[52:-52], np.s_[25:-25]
+    busy = max(pattern[core, core].mean(), pattern[middle, middle].mean())
+    streaks = min(np.median(across[rim, core]) for rim in rims)
+    return [
+        busy / (max(pattern[rim].mean() for rim in rims) + _NO_TEXTURE),
+        busy / (max(pattern[:, rim].mean() for rim in rims) + _NO_TEXTURE),
+        streaks / (np.median(across[core, core]) + _NO_TEXTURE),
+        streaks / (min(np.median(along[rim, core]) for rim in rims) + _NO_TEXTURE),
+        np.median(grey[np.r_[:_RIM, -_RIM:0]]),
+    ]
 
 
 def _opposite_edges(small: np.ndarray, aspect: float) -> float:

@@ -14,7 +14,7 @@ from service.inspection.check import Track, evenly_spaced
 from service.inspection.limits import tidy
 from service.inspection.part.finder import RECTANGULAR, FillsFrame, Finder, OnBelt, find_part, px_per_mm, sight
 from service.inspection.part.holes import usual_holes
-from service.inspection.part.layout import shows_ground
+from service.inspection.part.layout import differs_at_the_border, shows_ground
 from service.inspection.part.locating import IN_PIECES, SIDE_BY_SIDE, NotWhole
 from service.inspection.part.outline import along_sides
 from service.inspection.part.palette import learn_palette
@@ -60,7 +60,7 @@ def find_layout(count: int, scan: Scans) -> Layout:
     enough = max(_GROUND_SHARE * len(some), 3) if np.median(areas or 0) > _NO_MARK else len(some) // 2 + 1
     if 2 * clear > len(some) or alike >= enough:
         return "belt"
-    if np.mean([shows_ground(scan(i)) for i in some]) < _GROUND_SHARE:
+    if np.mean([shows_ground(scan(i)) for i in some]) < _GROUND_SHARE and not differs_at_the_border(map(scan, some)):
         return "frame"
     if 2 * len(causes) > len(some):
         raise _not_found(causes)

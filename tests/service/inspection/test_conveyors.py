@@ -12,6 +12,8 @@ from acquisition.simulator.scene import Placement, expose, field
 from config.errors import InputError
 from config.simulation import ConveyorKind
 from service.inspection.inspect import inspect
+from service.inspection.part.edge_points import edge_points
+from service.inspection.part.teaching import find_layout
 from service.inspection.recipe import load_recipe
 from service.verdict import Reason
 from tests.recipes import edited
@@ -224,3 +226,68 @@ def test_a_rig_that_is_out_of_square_is_named_and_parts_are_judged_against_the_g
     _, recipe, notes = teach(sheared, skew=1)
     assert any("out of square" in note for note in notes)
     assert [inspect(scan(rng, corners, skew=1), recipe).passed for corners in (sheared, SQUARE)] == [True, False]
+
+
+@pytest.mark.parametrize("kind", ["flat", "two-belts", "rails"])
+@pytest.mark.parametrize("corners", [SQUARE, outline_mm("round", LENGTH)])
+def test_marble_of_the_beds_own_colour_is_not_taken_to_fill_the_frame(rng, kind, corners):
+    def marble():
+        ground = Conveyor(np.random.default_rng(3), kind, SCALE[0]).draw(rng, SHAPE)
+        veins = 120 * np.clip(2 - 40 * np.abs(field(rng, SHAPE, 90)), 0, 1)[..., None]
+        body = draw_body(rng, corners, Placement((0, 0), (210, 210), rng.uniform(-5, 5), SCALE), SHAPE, "cut", None)
+        return expose(rng, body.on(ground, np.median(ground, axis=(0, 1)) + veins), 1.5)
+
+    scans = [marble() for _ in range(6)]
+    try:
+        outcome = find_layout(6, scans.__getitem__)
+    except InputError as error:
+        outcome = str(error)
+    assert outcome == "belt" or "ground of another colour" in outcome
+    assert find_layout(6, lambda i: scans[i][110:310, 110:310]) == "frame"
+
+
+@pytest.mark.parametrize("kind", ["rails", "rollers"])
+def test_a_plank_is_found_among_dirt_and_one_that_runs_off_the_scan_is_not(teach, rng, kind):
+    plank, steel = outline_mm("plank", LENGTH), np.full(3, 150, np.float32)
+    recipe = teach(plank, kind=kind, glaze=steel if kind == "rails" else GLAZE)[1]
+
+    def judged(corners, turn):
+        return inspect(
+            scan(rng, corners, kind=kind, dirty=True, turn=turn, glaze=steel if kind == "rails" else GLAZE), recipe
+        )
+
+    for turn in 0, 90, 0, 90:
+        assert judged(plank, turn).passed
+        for wrong in plank * [1, 1.1], plank * [1.4, 1], plank * [1, 1.2] + [0, 20]:
+            assert not judged(wrong, turn).passed
+
+
+def test_a_tile_whose_sides_lie_near_the_scans_is_not_taken_for_rails(rng):
+    for _ in range(6):
+        picture = scan(rng, SQUARE * [1, 0.5], kind="rollers", face="veined", skew=0.3)
+        bed = edge_points(picture, np.array(SCALE)).bed
+        assert bed[0] < 10
+
+
+def test_a_vein_across_a_corner_is_no_chip_where_the_dirt_is_as_dark_as_the_face(taught, rng):
+    grey = np.full(3, 50, np.float32)
+    good = [cv2.line(scan(rng, glaze=grey), (100 + 9 * i, 110), (300, 310 - 9 * i), (200,) * 3, 2) for i in range(10)]
+    good = [cv2.GaussianBlur(each, (0, 0), 0.6) for each in good]
+    recipe, picture = taught(good, checks=["geometry"], mm_per_px=SCALE)[1], scan(rng, glaze=grey, skew=0)
+    top, left = (int(np.argmax(line > 40)) for line in (picture[:, 210, 0], picture[210, :, 0]))
+    film = np.exp(-(np.hypot(*np.ogrid[-top : 420 - top, -left : 420 - left]) ** 4) / 45**4)[..., None]
+    picture = expose(rng, picture + (grey - picture) * film, 1)
+    cv2.line(picture, (left + 25, top), (left, top + 25), (200,) * 3, 2)
+    assert inspect(cv2.GaussianBlur(picture, (0, 0), 0.6), recipe).passed
+
+
+def test_a_streak_of_dirt_along_a_side_is_no_bump_and_a_wide_bump_among_dirt_is(teach, rng):
+    recipe, picture = teach(face="veined")[1], scan(rng, face="veined", skew=0)
+    left = int(np.argmax(np.median(picture[100:300, :, 0], axis=0) > 100))
+    picture[:, :left] += (
+        50 * np.exp(-(((np.arange(420) - 210) / 90) ** 2))[:, None, None] * np.linspace(0, 1, left)[:, None] ** 3
+    ).astype(np.uint8)
+    assert inspect(picture, recipe).passed
+    bumped = scan(rng, dirty=True, skew=0)
+    cv2.ellipse(bumped, (left, 210), (14, 35), 0, 0, 360, GLAZE.tolist(), -1)
+    assert kinds(inspect(bumped, recipe)) == {"edge chip"}
