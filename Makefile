@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The camera library, genicam, has no build for a later Python.
+PYTHON ?= python$(file < .python-version)
 VENV ?= .venv
 BIN = $(VENV)/bin
 # The fixed baseline that speed ratios are taken against. Without it, `make bench` gives times alone.
@@ -57,9 +58,9 @@ endif
 constraints:
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
-$(VENV)/installed: pyproject.toml constraints.txt
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tilegate needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv $(VENV)
+$(VENV)/installed: pyproject.toml constraints.txt .python-version
+	@command -v $(PYTHON) >/dev/null || { echo "tilegate needs $(PYTHON): install it, or give make PYTHON=its-path"; exit 1; }
+	$(PYTHON) -m venv --clear $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 

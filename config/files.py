@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -14,9 +14,6 @@ class Table(BaseModel):
     """A TOML table. Unknown keys are errors."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-AnyTable = TypeVar("AnyTable", bound=Table)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -36,7 +33,9 @@ def parse_toml(content: bytes, path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: is not valid TOML: {error}{hint}") from None
 
 
-def validate(model: type[AnyTable], table: dict[str, Any], path: Path, within: tuple[str, ...] = ()) -> AnyTable:
+def validate[AnyTable: Table](
+    model: type[AnyTable], table: dict[str, Any], path: Path, within: tuple[str, ...] = ()
+) -> AnyTable:
     """`within` is the table's place in the file. Relative paths start at the file."""
     try:
         return model.model_validate(table, context=path.absolute().parent)

@@ -119,7 +119,7 @@ class GenicamSource(_Source):
             raise ValueError("min_part_rows is above max_part_rows")
         return self
 
-    def for_recipe(self, recipe: Header, path: Path) -> "GenicamSource":
+    def for_recipe(self, recipe: Header, path: Path) -> GenicamSource:
         """With the recipe's nodes written after the line's, and its part lengths in place of the line's."""
         overrides = recipe.camera.model_dump(exclude_none=True) | {"nodes": self.nodes + recipe.camera.nodes}
         return validate(GenicamSource, self.model_dump() | overrides, path, ("camera",))
@@ -229,7 +229,7 @@ class Line(Table):
         tables |= {"publish": self.publish, "web": self.web}
         return {f"{key}.listen": table.listen for key, table in tables.items() if table}
 
-    def reloaded(self, fresh: "Line") -> tuple["Line", list[str]]:
+    def reloaded(self, fresh: Line) -> tuple[Line, list[str]]:
         """The fresh settings as far as a running daemon can take them up, and the keys that need a restart."""
         own = {key: getattr(self, key) for key in ("state_dir", "workers", "queue_mb", "publish", "web")}
         plc = {key: getattr(self.plc, key) for key in ("tcp", "modbus", "opcua")}

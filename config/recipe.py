@@ -76,7 +76,7 @@ class RecipeFiles:
     extras: Mapping[str, bytes | Path | None] = field(default_factory=dict)  # beside them; None takes a file away
 
     @classmethod
-    def read(cls, folder: Path) -> "RecipeFiles":
+    def read(cls, folder: Path) -> RecipeFiles:
         if not (folder / HEADER_FILE).is_file():
             raise InputError(f"{folder}: is not a recipe, which is a folder with {HEADER_FILE}; make one with train")
         toml = read_bytes(folder / HEADER_FILE)
@@ -86,7 +86,7 @@ class RecipeFiles:
     def version(self) -> str:
         return hashlib.sha256(hashlib.sha256(self.toml).digest() + self.model).hexdigest()[:12]
 
-    def with_papers(self) -> "RecipeFiles":
+    def with_papers(self) -> RecipeFiles:
         """With what its folder holds about this version, for a copy."""
         papers = (self.folder / name for name in (LESSON_FILE, REPORT_FILE, GOLDEN_FILE))
         return replace(self, extras={path.name: path if os.access(path, os.R_OK) else None for path in papers})

@@ -102,7 +102,7 @@ class CheckResult:
     rest: float = 0.0  # the score apart from the listed defects
 
     @classmethod
-    def of(cls, defects: Iterable[Defect], rest: float, **fields: Any) -> "CheckResult":
+    def of(cls, defects: Iterable[Defect], rest: float, **fields: Any) -> CheckResult:
         listed = tuple(defects)
         return cls(highest(rest, *(defect.score for defect in listed)), defects=listed, rest=rest, **fields)
 
@@ -120,7 +120,7 @@ class Judgement:
     focus: Focus | None = None
 
     @classmethod
-    def refused(cls, reason: Reason, detail: str) -> "Judgement":
+    def refused(cls, reason: Reason, detail: str) -> Judgement:
         return cls(not_inspected=reason, detail=detail)
 
     @property

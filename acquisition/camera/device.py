@@ -55,7 +55,7 @@ def write_nodes(nodes: Any, values: Iterable[tuple[str, Any]]) -> list[tuple[str
             else:
                 node.value = value
                 written.append((name, value, node.value if genapi.is_readable(node) else value))
-        except (genapi.GenericException, TypeError, ValueError, OverflowError, AttributeError):
+        except genapi.GenericException, TypeError, ValueError, OverflowError, AttributeError:
             raise InputError(f"source.nodes: the camera refused {name} = {value!r}; {_allowed(node)}") from None
     return written
 

@@ -53,7 +53,7 @@ def _info(module: Any, name: str, default: Any) -> Any:
     try:
         value = getattr(module, name)
         return value() if callable(value) else value
-    except (gentl.NotImplementedException, gentl.NotAvailableException, gentl.NoDataException):
+    except gentl.NotImplementedException, gentl.NotAvailableException, gentl.NoDataException:
         return default
 
 

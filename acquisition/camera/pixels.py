@@ -32,7 +32,7 @@ class RowFormat:
     bayer: str | None  # the colours of the first two pixels
 
     @classmethod
-    def named(cls, name: str, width: int) -> "RowFormat":
+    def named(cls, name: str, width: int) -> RowFormat:
         match = _ONE_VALUE.fullmatch(name)
         if not match and name not in _COLOUR:
             raise InputError(f"source.nodes: PixelFormat {name} is not supported; use {_SUPPORTED}")

@@ -6,16 +6,13 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle, islice
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from config.errors import InputError
 from service.runtime.child import die_with
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def in_jobs(function: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
+def in_jobs[Item, Result](function: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
     """In the order of the items. It forks at this call, so make it before starting any thread."""
     if (jobs := min(jobs, len(items))) <= 1:
         return map(function, items)

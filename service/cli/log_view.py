@@ -41,7 +41,7 @@ class LogView:
                 return self.read(str(event["MESSAGE"]))
             self._time = datetime.fromisoformat(event["timestamp"]).astimezone().strftime("%H:%M:%S")
             words, style = self._part(event) if event["event"] == "part" else self._other(event)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             return None
         self.events += 1
         return Text.assemble((self._time, "dim"), " ", (plain(words), style)) if words else None

@@ -3,12 +3,10 @@
 import contextlib
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any
 
 
-def track(items: Sequence[Item] | Iterable[Item], title: str, total: int | None = None) -> Iterator[Item]:
+def track[Item](items: Sequence[Item] | Iterable[Item], title: str, total: int | None = None) -> Iterator[Item]:
     if not sys.stderr.isatty():
         yield from items
         return

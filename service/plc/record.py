@@ -36,7 +36,7 @@ class Record(NamedTuple):
         )
 
     @classmethod
-    def decode(cls, line: bytes) -> "Record":
+    def decode(cls, line: bytes) -> Record:
         kind, part, status, *numbers = line.decode("ascii").split(",")
         return cls(kind, int(part), status, *map(int, numbers))
 

@@ -25,7 +25,7 @@ def read_time(text: str | None, name: str) -> int | None:
     """In ms since 1970. A time with no zone is in this machine's."""
     try:
         return round(datetime.fromisoformat(text.strip()).timestamp() * 1000) if text else None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"{name}: must be a time such as 2027-03-14 or 2027-03-14T06:00Z, not {text!r}") from None
 
 

@@ -51,7 +51,7 @@ def restore(state_dir: Path, backup: Path) -> tuple[int, Path | None]:
     """The next part's id, and the folder into which what state_dir held was moved, if it held anything."""
     try:
         since_s = time.time() - float((backup / _TIME_FILE).read_text())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"{backup}: is not a backup; make one with tilegate records backup") from None
     with database.opened(backup) as records:
         if not (backup / database.FILE).exists() or records.execute("PRAGMA quick_check").fetchone()[0] != "ok":

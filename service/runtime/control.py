@@ -80,9 +80,9 @@ def ask(state_dir: Path, within_s: float | None = None, **request: Any) -> dict[
                 answer = json.loads(stream.readline())
     except PermissionError:
         raise InputError(f"{state_dir}: only the daemon's user or root may give it commands") from None
-    except (TimeoutError, BlockingIOError):
+    except TimeoutError, BlockingIOError:
         raise Hung(f"the daemon on {state_dir} has hung or is stopped; restart it") from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise NoDaemon(f"no daemon answers on {state_dir}; start it with tilegate run") from None
     if "error" in answer:
         raise InputError(answer["error"])

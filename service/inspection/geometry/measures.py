@@ -60,25 +60,25 @@ class Form:
     lever: np.ndarray | float = 0  # what a square that rests on a short side makes of the pixel grid, by corner
 
     @classmethod
-    def true(cls) -> "Form":
+    def true(cls) -> Form:
         return cls()
 
     @classmethod
-    def usual(cls, forms: list["Form"]) -> "Form":
+    def usual(cls, forms: list[Form]) -> Form:
         """The good parts' own is that of the camera's mounting and its lens."""
         bows, corners = np.median([(form.bows, form.corners) for form in forms], axis=0)
         return cls(float(np.median([form.lean for form in forms])), bows, corners)
 
-    def by_side(self, other: "Form") -> tuple[np.ndarray, np.ndarray]:
+    def by_side(self, other: Form) -> tuple[np.ndarray, np.ndarray]:
         """The other's errors in straightness and in rectangularity."""
         return np.abs(other.bows - self.bows), np.maximum(
             np.abs(other.corners - self.corners) - other.unsure - other.lever, 0
         )
 
-    def lean_error(self, other: "Form") -> float:
+    def lean_error(self, other: Form) -> float:
         return max(abs(other.lean - self.lean) - other.unsure, 0)
 
-    def errors_of(self, other: "Form") -> tuple[float, float, float]:
+    def errors_of(self, other: Form) -> tuple[float, float, float]:
         """In squareness, straightness and rectangularity."""
         bows, corners = self.by_side(other)
         return self.lean_error(other), float(bows.max()), float(corners.max())

@@ -81,7 +81,7 @@ class Finder:
         return None
 
     @classmethod
-    def load(cls, header: Header, settings: OnBelt | FillsFrame, arrays: dict[str, np.ndarray]) -> "Finder":
+    def load(cls, header: Header, settings: OnBelt | FillsFrame, arrays: dict[str, np.ndarray]) -> Finder:
         """Raises ValueError if the settings do not fit the arrays."""
         if "distances" not in arrays:
             if isinstance(settings, OnBelt) and not settings.contrast:

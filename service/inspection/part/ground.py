@@ -17,7 +17,7 @@ class Ground:
     box: np.ndarray  # (2, 2): the least and the greatest x and y, outside which it was read
 
     @classmethod
-    def outside(cls, scan: np.ndarray, low: np.ndarray, high: np.ndarray) -> "Ground":
+    def outside(cls, scan: np.ndarray, low: np.ndarray, high: np.ndarray) -> Ground:
         """From just outside the box with these least and greatest x and y, or else from the scan's border."""
         pixels = np.ascontiguousarray(scan).reshape(*scan.shape[:2], -1)
         columns, rows = read_ground(pixels, np.array([low - STRIP_PX, high]))

@@ -27,7 +27,7 @@ class Palette:
     shift: np.ndarray = field(default_factory=lambda: np.zeros(3))  # by which the part in hand is lighter
 
     @classmethod
-    def beyond(cls, contrast: float, ground: np.ndarray) -> "Palette":
+    def beyond(cls, contrast: float, ground: np.ndarray) -> Palette:
         """Every colour with a channel more than so many grey levels from this ground's."""
         greys = BLACK * np.expm1((np.arange(TONES) + 0.5) * np.log1p(256 / BLACK) / TONES)
         distances = np.zeros((PALETTES, TONES, TONES, TONES), np.uint8)
@@ -38,7 +38,7 @@ class Palette:
     def usual_colour(self) -> np.ndarray:
         return np.interp(self.usual, TONE_OF, np.arange(len(TONE_OF)))
 
-    def lit_as(self, colour: np.ndarray) -> "Palette":
+    def lit_as(self, colour: np.ndarray) -> Palette:
         """For a part with this median colour."""
         return replace(self, shift=tones_of(colour) - self.usual)
 

@@ -61,7 +61,7 @@ class Part:
         last = np.array(self.pixels.shape[1::-1]) - 1
         return box_round(self.outline.from_shares(corners) if self.outline else corners * last)
 
-    def without(self, boxes: list[Box]) -> "Part":
+    def without(self, boxes: list[Box]) -> Part:
         """As if these boxes of the scan, and a little round them, were holes."""
         inside = np.full(self.pixels.shape[:2], 255, np.uint8) if self.inside is None else self.inside.copy()
         for x, y, width, height in boxes:

@@ -51,7 +51,7 @@ class FaultSizes:
     unit: str
 
     @classmethod
-    def of(cls, header: Header, sides: np.ndarray) -> "FaultSizes":
+    def of(cls, header: Header, sides: np.ndarray) -> FaultSizes:
         """`sides` is the part's width and length, in the recipe's unit."""
         side, pixel = float(sides.min()), max(header.scale)
         if header.mm_per_px:

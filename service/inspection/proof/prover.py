@@ -72,7 +72,7 @@ class Prover:
         self._sizes = faults.FaultSizes.of(recipe.header, usual)
 
     @classmethod
-    def of(cls, recipe: Recipe, scans: Iterable[Callable[[], np.ndarray]]) -> "Prover":
+    def of(cls, recipe: Recipe, scans: Iterable[Callable[[], np.ndarray]]) -> Prover:
         """For a recipe as it is stored, which has no models fitted without some of its parts."""
         return cls(recipe, [GoodPart(scan, recipe, inspect(scan(), recipe)) for scan in scans])
 

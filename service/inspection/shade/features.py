@@ -54,7 +54,7 @@ class Eigenspace:
     variances: np.ndarray  # (9,)
 
     @classmethod
-    def of(cls, mean: np.ndarray, covariance: np.ndarray) -> "Eigenspace":
+    def of(cls, mean: np.ndarray, covariance: np.ndarray) -> Eigenspace:
         """Angles count as arcs at the mean brightness. In radians they are so small that PCA would drop all hue."""
         units = np.tile([1, mean[0], mean[0]], 3)
         variances, vectors = np.linalg.eigh(covariance * np.outer(units, units))

@@ -29,7 +29,7 @@ class Variation:
     freedom: int
 
     @classmethod
-    def of(cls, groups: list[np.ndarray]) -> "Variation":
+    def of(cls, groups: list[np.ndarray]) -> Variation:
         """From the summaries of each group, of at least two tiles."""
         residuals = [group - group.mean(0) for group in groups]
         scatter, freedom = sum(own.T @ own for own in residuals), sum(len(own) - 1 for own in residuals)

@@ -25,14 +25,14 @@ class Network(NamedTuple):
         return self.votes @ np.maximum(hidden, 0, out=hidden) + self.offsets[:, None]
 
     @classmethod
-    def side_by_side(cls, networks: list["Network"]) -> "Network":
+    def side_by_side(cls, networks: list[Network]) -> Network:
         from scipy.linalg import block_diag
 
         weights, biases, votes, offsets = zip(*networks, strict=True)
         return cls(np.vstack(weights), np.hstack(biases), block_diag(*votes), np.hstack(offsets))
 
     @classmethod
-    def mean(cls, networks: list["Network"]) -> "Network":
+    def mean(cls, networks: list[Network]) -> Network:
         weights, biases, votes, offsets = zip(*networks, strict=True)
         return cls(np.vstack(weights), np.hstack(biases), np.hstack(votes) / len(networks), np.mean(offsets, axis=0))
 

@@ -40,5 +40,5 @@ class Judge:
         return {"usual": self.usual, **self.network._asdict()}
 
     @classmethod
-    def of(cls, arrays: Arrays) -> "Judge":
+    def of(cls, arrays: Arrays) -> Judge:
         return cls(Network(*(arrays[name] for name in Network._fields)), arrays["usual"])
