@@ -82,14 +82,18 @@ class OpcUaServer:
 
     async def _add_nodes(self) -> None:
         index = await self._server.register_namespace(NAMESPACE)
-        system = await self._server.nodes.objects.add_object(ua.NodeId("VisionSystem", index), f"{index}:VisionSystem")
-        result = await system.add_object(ua.NodeId("Result", index), f"{index}:Result")
+
+        def names(name: str, prefix: str = "") -> tuple[Any, Any]:
+            return ua.NodeId(prefix + name, index), ua.QualifiedName(name, index)
+
+        system = await self._server.nodes.objects.add_object_with_id(*names("VisionSystem"))
+        result = await system.add_object_with_id(*names("Result"))
         for parent, prefix, values in (system, "", self._status), (result, "Result.", self._result):
             for name, first in values().items():
                 kind = {bool: ua.VariantType.Boolean, int: ua.VariantType.UInt32, str: ua.VariantType.String}[
                     type(first)
                 ]
-                node = await parent.add_variable(ua.NodeId(prefix + name, index), f"{index}:{name}", first, kind)
+                node = await parent.add_variable_with_id(*names(name, prefix), ua.Variant(first, kind))
 
                 def value(*_: Any, values: Any = values, name: str = name, kind: Any = kind) -> Any:
                     return ua.DataValue(ua.Variant(values()[name], kind))
