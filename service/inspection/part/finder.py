@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from config.files import Table
 from config.recipe import Header
 from kernels.chips import PALETTES, TONES
+from service.inspection.part.border import border_px, ground_beyond
 from service.inspection.part.breakage import Rim, trace_rim
 from service.inspection.part.edge_points import EdgePoints, edge_points
 from service.inspection.part.ground import Ground
@@ -29,7 +30,7 @@ from service.inspection.part.outline import UNIT_SQUARE, outline_of, oval_throug
 from service.inspection.part.palette import Palette
 from service.inspection.part.part import Part
 from service.inspection.part.shape import Shape, filled_share
-from service.inspection.part.sides import Side, fit_sides, vertices_of
+from service.inspection.part.sides import Side, fit_sides, moved_out, vertices_of
 
 SMALLEST_PX = 32
 RECTANGULAR = 0.95  # of the smallest rectangle round it, that a rectangle with rounded corners fills
@@ -45,6 +46,7 @@ _SPLIT_PX, _SPLIT_CONTRAST = 4, 12  # the depth of chips that may be the ends of
 class OnBelt(Table):
     size: tuple[PositiveFloat, PositiveFloat] | None = Field(None, description="where a faint side is looked for")
     rim: NonNegativeFloat = Field(0, description="the width of a bevel or a cushioned edge, which shade leaves out")
+    dark_border: bool = Field(False, description="whether the edge is looked for beyond a printed border")
     contrast: float | None = Field(None, gt=0, lt=255)
     holes: list[tuple[float, float, PositiveFloat]] = Field(
         default_factory=list, description="nail holes: share of the width, share of the length, diameter"
@@ -128,12 +130,17 @@ def sight(scan: np.ndarray, scale: np.ndarray, finder: Finder) -> Sighting:
         corners = locate(edges, scale, RIGHT_ANGLES)
     corners, margin = np.roll(corners, -top_side(corners * scale), axis=0), _GROUND_CELLS * edges.cell_px
     is_rectangle = not (finder.shape or finder.any_outline)
-    size = finder.settings.size if isinstance(finder.settings, OnBelt) and is_rectangle else None
+    has_border = isinstance(finder.settings, OnBelt) and finder.settings.dark_border
+    size = finder.settings.size if isinstance(finder.settings, OnBelt) and is_rectangle and not has_border else None
     ground = Ground.outside(scan, corners.min(0) - margin, corners.max(0) + margin)
     sides = fit_sides(scan, corners, edges, ground, scale, size)
     if len(sides) > 4 and finder.turns is None and (oval := oval_through(sides)) is not None:
         sides = fit_sides(scan, oval, edges, ground, scale, None)
     vertices = vertices_of(sides)
+    if has_border and np.isfinite(vertices).all():
+        ground, reach = ground_beyond(scan, vertices)
+        sides = moved_out(scan, sides, [border_px(scan, side, ground, reach) for side in sides], edges, ground)
+        vertices = vertices_of(sides)
     if min(side.evidence for side in sides) < _LEAST_EVIDENCE or not np.isfinite(vertices).all():
         raise NotWhole(UNSEEN)
     if (np.abs(2 * vertices - ground.box.sum(0)) > np.ptp(ground.box, axis=0) - margin / 2).any():  # it was on the part

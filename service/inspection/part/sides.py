@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from kernels.side_edges import fit_curve, steps, trace
+from kernels.side_edges import END_PX, fit_curve, steps, trace
 from service.inspection.part.edge_points import EdgePoints
 from service.inspection.part.ground import Ground
 
@@ -18,6 +18,7 @@ _FAINTEST = 0.25  # of the evidence of the clearer rays
 MOST_WAVE = 0.002  # of a side's length
 _SHARP_TURN = 0.5  # the sine of the turn from which two sides cross cleanly
 _FIRST_REACH_CELLS, _REACH_CELLS, _SECOND_REACH_PX = 1.2, 3, 8
+_BORDER_REACH_PX = END_PX + 2
 _RUSTIC_PX = 0.6  # roughness, beyond which a side has waves of its own
 _CLEAR, _SMOOTH_PX = 14, 0.3  # evidence, and roughness
 _OFF_PX, _OFF_SHARE = 1, 0.002  # from the taught size, beyond which a side gets a second look
@@ -108,6 +109,18 @@ def fit_sides(
         side, k = second_looks[int(np.argmax(ratios))]
         sides[k] = side
     return sides
+
+
+def moved_out(scan: np.ndarray, sides: list[Side], by_px: list[float], edges: EdgePoints, ground: Ground) -> list[Side]:
+    """Each fitted again, so much further out."""
+    moved = [replace(side, middle=side.middle + out * side.normal) for side, out in zip(sides, by_px, strict=True)]
+    corners, ground_steps = vertices_of(moved), ground.steps(edges.rails_px(scan.shape[1]))
+    return [
+        _fit_side(scan, ground_steps, edges.colours, corners[[k, (k + 1) % len(sides)]], _BORDER_REACH_PX)
+        if by_px[k]
+        else side
+        for k, side in enumerate(sides)
+    ]
 
 
 def _cuts_off_a_piece(edges: EdgePoints, side: Side, old_ends: np.ndarray, new_ends: np.ndarray) -> bool:

@@ -12,6 +12,7 @@ from config.errors import InputError
 from config.recipe import Header, Layout
 from service.inspection.check import Track, evenly_spaced
 from service.inspection.limits import tidy
+from service.inspection.part.border import border_px, ground_beyond
 from service.inspection.part.finder import RECTANGULAR, FillsFrame, Finder, OnBelt, find_part, px_per_mm, sight
 from service.inspection.part.holes import usual_holes
 from service.inspection.part.layout import differs_at_the_border, shows_ground
@@ -31,6 +32,8 @@ _CLEAR_SIDE, _SAME_SIZE = 1.3, 0.06  # the evidence of the faintest side, and th
 _LEAST_TURN, _MOST_BOW = np.radians(24), 0.012  # of a polygon; the second is a share of a side
 _WIDEST_BEVEL_MM, _BEVEL_CONTRAST = 20, 0.05
 _GROUND_PX, _GAP_CONTRAST = 8, 12  # outside a part; grey levels
+_BORDER_SHARE = 0.25  # of the scans, in which a side must have been found at a border's inner edge
+_WAYS = (0, -1), (1, 0), (0, 1), (-1, 0)
 
 _ANY_OUTLINE = Finder(OnBelt(), any_outline=True)
 _NOT_FOUND = (
@@ -100,8 +103,9 @@ def learn_finder(
 
 def _on_a_belt(header: Header, count: int, scan: Scans, track: Track) -> Finder:
     scale = np.array(header.scale)
-    shape = _learn_shape(count, scan, scale)
-    finder, outlines, causes = Finder(OnBelt(), shape=shape), {}, []
+    known = OnBelt(dark_border=_has_dark_border(count, scan, scale))
+    shape = _learn_shape(count, scan, scale, replace(_ANY_OUTLINE, settings=known))
+    finder, outlines, causes = Finder(known, shape=shape), {}, []
     for i in track(evenly_spaced(count, _MOST_FOR_COLOURS), "Learning the outline"):
         try:
             seen = sight(picture := scan(i), scale, finder)
@@ -121,8 +125,20 @@ def _on_a_belt(header: Header, count: int, scan: Scans, track: Track) -> Finder:
     reach = int(min(_WIDEST_BEVEL_MM * fineness, sizes.min() / scale.max() / 5))
     bevel_px = _bevel_px([_profiles(scan(i), outlines[i][0], reach) for i in usual[:_LOOKED_AT]])
     width, length = np.median(sizes, axis=0).round(2).tolist()
-    settings = OnBelt(size=None if shape else (width, length), rim=tidy(bevel_px * scale.min()))
-    return replace(finder, settings=settings, palette=palette)
+    learned = {"size": None if shape else (width, length), "rim": tidy(bevel_px * scale.min())}
+    return replace(finder, settings=known.model_copy(update=learned), palette=palette)
+
+
+def _has_dark_border(count: int, scan: Scans, scale: np.ndarray) -> bool:
+    """Whether something often lies beyond two opposite sides. A shadow or the tile's flank lies beyond only one."""
+    some, ways = evenly_spaced(count, _LOOKED_AT), np.zeros(4)
+    for picture in map(np.atleast_3d, map(scan, some)):
+        with suppress(NotWhole):
+            seen = sight(picture, scale, _ANY_OUTLINE)
+            ground, reach = ground_beyond(picture, seen.vertices)
+            beyond = [side.normal for side in seen.sides if border_px(picture, side, ground, reach)]
+            ways += (np.reshape(beyond, (-1, 2)) @ np.transpose(_WAYS) > 0.7).any(0)
+    return bool(np.minimum(ways[:2], ways[2:]).max() >= _BORDER_SHARE * len(some))
 
 
 def _need_no_gap(scan: np.ndarray, corners: np.ndarray) -> None:
@@ -145,12 +161,12 @@ def _need_no_gap(scan: np.ndarray, corners: np.ndarray) -> None:
             raise NotWhole(cause)
 
 
-def _learn_shape(count: int, scan: Scans, scale: np.ndarray) -> Shape | None:
+def _learn_shape(count: int, scan: Scans, scale: np.ndarray, finder: Finder) -> Shape | None:
     """The most typical of the parts' outlines, unless they are rectangles or do not agree."""
     some, shapes = evenly_spaced(count, _LOOKED_AT), []
     for picture in map(scan, some):
         with suppress(NotWhole):
-            seen = sight(picture, scale, _ANY_OUTLINE)
+            seen = sight(picture, scale, finder)
             if filled_share(seen.vertices * scale) <= RECTANGULAR:
                 shapes.append(_shape_of(seen.sides, seen.vertices, scale))
     if 2 * len(shapes) <= len(some):
@@ -192,7 +208,7 @@ def _shape_of(sides: list[Side], vertices_px: np.ndarray, scale: np.ndarray) -> 
 def _profiles(scan: np.ndarray, sides: list[Side], reach: int) -> np.ndarray:
     """(4, reach): the light from the edge inwards, against that at the end, of the sides that face each way."""
     profiles = []
-    for way in (0, -1), (1, 0), (0, 1), (-1, 0):
+    for way in _WAYS:
         side = max(sides, key=lambda side: side.normal @ way)
         x, y = (
             np.rint(side.at(np.linspace(-0.6, 0.6, 60))[:, None] - np.arange(reach)[:, None] * side.normal)

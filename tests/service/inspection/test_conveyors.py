@@ -40,6 +40,9 @@ def scan(
     light = glaze * (1 + 0.01 * field(rng, SHAPE, 6))[..., None]
     if face == "veined":  # as dark as the bed
         light += (22 - light) * np.clip(2 - 40 * np.abs(field(rng, SHAPE, 90)), 0, 1)[..., None]
+    if face == "bordered":  # in a navy that is nearly as dark as the bed
+        panel = Placement((LENGTH - 12,) * 2, place.centre_px, place.skew_degrees, SCALE).cover(SHAPE)
+        light += (np.array([25, 35, 60], np.float32) - light) * (1 - panel)[..., None]
     ground = Conveyor(np.random.default_rng(3), kind, SCALE[0]).draw(rng, SHAPE, dirty)
     body = draw_body(rng, corners, place, SHAPE, edge, damage)
     return expose(rng, cv2.GaussianBlur(body.on(ground, light, 3), (0, 0), 0.6), 1.5)
@@ -69,6 +72,16 @@ def test_on_each_conveyor_a_tile_is_measured_and_its_damage_found_though_dirt_ha
         assert name in kinds(inspect(scan(rng, damage=damage, kind=kind, face=face), recipe))
     for stretch in (0.99, 1), (1, 1.02):
         assert kinds(inspect(scan(rng, SQUARE * stretch, kind=kind, face=face), recipe)) == {"size"}
+
+
+def test_a_tile_with_a_dark_printed_border_is_measured_to_its_own_edge(teach, rng):
+    bordered = {"kind": "two-belts", "face": "bordered"}
+    recipe = teach(**bordered)[1]
+    judgement = inspect(scan(rng, **bordered), recipe)
+    assert judgement.passed
+    assert judgement.checks["geometry"].measures["side_lengths"] == pytest.approx([LENGTH] * 4, abs=0.3)
+    assert "edge chip" in kinds(inspect(scan(rng, damage="edge-chip", **bordered), recipe))
+    assert "size" in kinds(inspect(scan(rng, SQUARE * (1, 1.04), **bordered), recipe))
 
 
 def test_a_chip_in_a_black_tile_on_a_dark_belt_is_found(teach, rng):
