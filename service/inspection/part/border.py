@@ -25,5 +25,7 @@ def border_px(scan: np.ndarray, side: Side, ground: Ground, reach: int) -> float
     x, y = np.rint(places).astype(int).clip(0, np.array(scan.shape[1::-1]) - 1).transpose(2, 0, 1)
     contrast = np.abs(np.median(scan[y, x] - ground.at(x, y), axis=1)).max(2).min(0)
     inside, outside = contrast[: -2 * _STEP_PX], contrast[2 * _STEP_PX :]
-    ends = np.flatnonzero((inside - outside > np.maximum(_SHARP * inside, _FAINTEST)) & (outside < _FAINTEST))
+    is_unbroken = np.logical_and.accumulate(inside > _FAINTEST)
+    ends = np.flatnonzero(is_unbroken & (inside - outside > _SHARP * inside) & (outside < _FAINTEST))
+    ends = ends[ends > 0]  # the first is the blur of the side itself
     return float(ends[ends > ends[-1] - 2 * _STEP_PX].mean() + 2 * _STEP_PX) if len(ends) else 0.0

@@ -33,6 +33,8 @@ _LEAST_TURN, _MOST_BOW = np.radians(24), 0.012  # of a polygon; the second is a 
 _WIDEST_BEVEL_MM, _BEVEL_CONTRAST = 20, 0.05
 _GROUND_PX, _GAP_CONTRAST = 8, 12  # outside a part; grey levels
 _BORDER_SHARE = 0.25  # of the scans, in which a side must have been found at a border's inner edge
+_NARROWEST_BORDER = 0.04  # of the widest: anything narrower is the rounding of the edge
+_SAME_BORDER = 0.05  # of its width
 _WAYS = (0, -1), (1, 0), (0, 1), (-1, 0)
 
 _ANY_OUTLINE = Finder(OnBelt(), any_outline=True)
@@ -130,15 +132,23 @@ def _on_a_belt(header: Header, count: int, scan: Scans, track: Track) -> Finder:
 
 
 def _has_dark_border(count: int, scan: Scans, scale: np.ndarray) -> bool:
-    """Whether something often lies beyond two opposite sides. A shadow or the tile's flank lies beyond only one."""
-    some, ways = evenly_spaced(count, _LOOKED_AT), np.zeros(4)
+    """Whether a strip of one width often lies beyond two opposite sides.
+
+    A shadow or the tile's flank lies beyond only one, and dirt or a roller has any width.
+    """
+    some, widths = evenly_spaced(count, _LOOKED_AT), []
     for picture in map(np.atleast_3d, map(scan, some)):
         with suppress(NotWhole):
             seen = sight(picture, scale, _ANY_OUTLINE)
             ground, reach = ground_beyond(picture, seen.vertices)
-            beyond = [side.normal for side in seen.sides if border_px(picture, side, ground, reach)]
-            ways += (np.reshape(beyond, (-1, 2)) @ np.transpose(_WAYS) > 0.7).any(0)
-    return bool(np.minimum(ways[:2], ways[2:]).max() >= _BORDER_SHARE * len(some))
+            facing = (max(seen.sides, key=lambda side: side.normal @ way) for way in _WAYS)
+            own = np.array([border_px(picture, side, ground, reach) for side in facing])
+            widths.append(own * (own > _NARROWEST_BORDER * reach))
+    if not (found := np.reshape(widths, (-1, 4))).any():
+        return False
+    usual = np.median(found[found > 0])
+    ways = ((found > 0) & (np.abs(found - usual) < 1 + _SAME_BORDER * usual)).sum(0)
+    return bool(np.minimum(ways[:2], ways[2:]).max() >= max(_BORDER_SHARE * len(some), 3))
 
 
 def _need_no_gap(scan: np.ndarray, corners: np.ndarray) -> None:
