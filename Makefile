@@ -2,6 +2,8 @@
 PYTHON ?= python$(file < .python-version)
 VENV ?= .venv
 BIN = $(VENV)/bin
+# Compiled before tests, as an install would: a restart is timed, and Python may have been told to keep no bytecode.
+PACKAGES = acquisition config kernels service
 # The fixed baseline that speed ratios are taken against. Without it, `make bench` gives times alone.
 YARDSTICK ?= ../shared/bench/yardstick.py
 # Holds Numba, OpenCV, NumPy and OpenBLAS to what a processor without AVX-512 has.
@@ -18,9 +20,11 @@ test: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q $(PACKAGES)
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 soak: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q $(PACKAGES)
 	unshare -rm $(BIN)/python -m tests.soak 200 20000
 	unshare -rm $(BIN)/python -m tests.soak 0 20000
 

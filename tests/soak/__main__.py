@@ -52,7 +52,7 @@ def without_faults(plant, parts):
 
 
 def main(count, parts):
-    with tempfile.TemporaryDirectory() as scratch, contextlib.closing(Plant(Path(scratch), 9 if count else 3)) as plant:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.closing(Plant(Path(scratch), 5 if count else 3)) as plant:
         gc.disable()  # a full collection would stop the belt
         wait_until(lambda: plant.plc.heard and plant.plc.heard[-1][2].status == "R", 300)
         faults, grown = (with_faults(plant, count, parts), []) if count else ([], without_faults(plant, parts))

@@ -61,7 +61,9 @@ def observe(plant, exported, spells, faults):
         ],
         "passed well out of focus": [r.part for r in passes if _long_blurred(plant.sent, found.get(r.part, 0))],
         "ids repeated or out of order": [b[2].part for a, b in pairwise(results) if b[2].part <= a[2].part],
-        "verdicts missing while the heartbeat ran": list(_missing(heard, found)),
+        "verdicts missing while the heartbeat ran": [
+            f"{part} (after {_fault_before(faults, at)})" for part, at in _missing(heard, found)
+        ],
         "verdicts past the deadline while the hub ran": [
             r.part
             for _, at, r in results
@@ -71,6 +73,10 @@ def observe(plant, exported, spells, faults):
         "stops of the hub with no blind spell": held_up[sum("did not run" in spell["cause"] for spell in spells) :],
         "parts not inspected, outside the 3 s after a fault": sorted(missed),
     }
+
+
+def _fault_before(faults, at):
+    return next((name for name, began, _ in reversed(faults) if began <= at), "the start")
 
 
 def _long_blurred(sent, part):
@@ -87,13 +93,14 @@ def _agrees(result, record):
 
 def _missing(heard, found):
     """On one connection no id is skipped, and while the state stays ready there is an id for every part."""
-    anchor = None
+    anchor, ready_since = None, 0.0
     for (link, at, before), (same_link, then, record) in pairwise(heard):
         if link == same_link and before.part and record.part != before.part + (record.kind == "R"):
-            yield record.part
+            yield f"{record.part}, next to {before.part}", then
         if link != same_link or then - at > 0.5 or (record.kind == "H" and record.status != "R"):
-            anchor = None
+            anchor, ready_since = None, then
         if record.kind == "R" and record.part in found:
             if anchor and found[record.part] - found[anchor] != record.part - anchor:
-                yield record.part
-            anchor = record.part
+                yield f"{record.part}, {found[record.part] - found[anchor]} parts on from {anchor}", then
+            # A part that waited in the camera was seen before the line was ready again.
+            anchor = record.part if then - record.age_ms / 1000 >= ready_since else None
