@@ -8,7 +8,7 @@ import numpy as np
 from PIL import UnidentifiedImageError
 
 from acquisition.decoding.pictures import read_picture
-from acquisition.decoding.values import Unusable
+from acquisition.decoding.values import DESIGN, SCAN, Purpose, Unusable
 from config.errors import InputError
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".btf", ".bmp", ".pgm", ".ppm", ".pnm"}
@@ -38,15 +38,24 @@ def expand(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_image(path: Path) -> np.ndarray:
+    return _read(path, SCAN)
+
+
+def read_design(path: Path) -> np.ndarray:
+    """uint8 (height, width, channels): grey, RGB, or the amount of each of the four inks."""
+    return np.atleast_3d(_read(path, DESIGN))
+
+
+def _read(path: Path, purpose: Purpose) -> np.ndarray:
     if path.is_dir():
         raise InputError(f"{path}: {_NO_IMAGE}")
     try:
         try:
-            return read_picture(path)
+            return read_picture(path, purpose)
         except UnidentifiedImageError:
             from acquisition.decoding.tiff import read_tiff  # slow to import, and most plants never need it
 
-            return read_tiff(path)
+            return read_tiff(path, purpose)
     except Unusable as cause:
         raise InputError(f"{path}: {cause}") from None
     except MemoryError:

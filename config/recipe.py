@@ -49,6 +49,7 @@ class Header(Table):
     model: str = ""  # the hash of the model that belongs to these limits
     blind: list[PlainFault] = Field(default_factory=list)  # what its proof missed
     part: dict[str, Any] = Field(default_factory=dict)
+    print: dict[str, Any] = Field(default_factory=dict)
     focus: dict[str, Any] | None = None
     first_limits: dict[str, dict[str, float]] = Field(default_factory=dict)  # by check: those that accept has loosened
     checks: dict[str, dict[str, Any]] = Field(default_factory=dict)

@@ -60,8 +60,12 @@ class ToneSums:
 
     def means(self, tones: int) -> np.ndarray:
         """(tones, 3): the mean RGB of so many equal shares of the pixels, in the order of the bins."""
-        sums = self.sums()
-        running = np.vstack([np.zeros(4), sums[sums[:, 3] > 0].cumsum(0)])
-        borders = np.linspace(0, running[-1, 3], tones + 1)
-        at_borders = np.column_stack([np.interp(borders, running[:, 3], running[:, i]) for i in range(3)])
-        return np.diff(at_borders, axis=0) / borders[1]
+        return equal_shares(self.sums(), tones)
+
+
+def equal_shares(sums: np.ndarray, shares: int) -> np.ndarray:
+    """The means of so many equal shares, from bins that each have their sums and last their count."""
+    running = np.vstack([np.zeros(sums.shape[1]), sums[sums[:, -1] > 0].cumsum(0)])
+    borders = np.linspace(0, running[-1, -1], shares + 1)
+    at_borders = np.column_stack([np.interp(borders, running[:, -1], column) for column in running.T[:-1]])
+    return np.diff(at_borders, axis=0) / borders[1]

@@ -59,6 +59,7 @@ class Defect:
     size: float  # its longest extent; for the kind "size", how far the part is off
     grade: int = 0  # 1 or 2 if the recipe allows it
     place: tuple[float, float] = 0.5, 0.5  # of its middle, as shares of the part: across, then along
+    name: str = ""  # what it is taken to be, where that is known
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,9 +164,9 @@ class Judgement:
     @property
     def explanation(self) -> str:
         telling = (r for r in self.checks.values() if r.score > 1 or any(defect.grade == 2 for defect in r.defects))
-        words = [result.words for result in telling if result.words]
+        words = list(dict.fromkeys(result.words for result in telling if result.words))
         faults = [d for name, d in self.defects if name != "shade" and d.kind != "size" and d.grade != 1]
-        words += [f"{defect.kind} of {defect.size:.1f} {self.size_unit}" for defect in faults[:3]]
+        words += [f"{defect.name or defect.kind} of {defect.size:.1f} {self.size_unit}" for defect in faults[:3]]
         return self.detail or "; ".join(words + [f"and {len(faults) - 3} more"] * (len(faults) > 3))
 
     def fields(self) -> dict[str, Any]:
@@ -173,6 +174,7 @@ class Judgement:
         defects = [
             {"check": name, "kind": defect.kind, "box": list(defect.box), "score": _rounded(defect.score)}
             | {f"size_{self.size_unit}": round(defect.size, 2), "grade": defect.grade, "place": list(defect.place)}
+            | ({"name": defect.name} if defect.name else {})
             for name, defect in self.defects
         ]
         return {

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from acquisition.decoding.values import Unusable, check_size, eight_bits
+from acquisition.decoding.values import Purpose, Unusable, eight_bits
 
 Image.MAX_IMAGE_PIXELS = None  # check_size stands in its place
 warnings.filterwarnings("ignore", module="PIL")
 
 
-def read_picture(path: Path) -> np.ndarray:
+def read_picture(path: Path, purpose: Purpose) -> np.ndarray:
     """Raises PIL.UnidentifiedImageError for any other format."""
     with Image.open(path, formats=("PNG", "JPEG", "BMP", "PPM")) as file:
-        check_size(*file.size)
+        purpose.check_size(*file.size)
         if file.mode == "F":
             raise Unusable("holds floating-point values; save it with 8 or 16 bits")
         if file.format == "PNG" and getattr(file, "is_animated", False):
@@ -26,6 +26,7 @@ def read_picture(path: Path) -> np.ndarray:
         image.info = file.info
         ImageOps.exif_transpose(image, in_place=True)
         mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+        mode = "CMYK" if image.mode == "CMYK" and purpose.keeps_inks else mode
         return np.asarray(image if image.mode == mode else image.convert(mode))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile, TiffPage
 
-from acquisition.decoding.values import Unusable, check_size, eight_bits
+from acquisition.decoding.values import Purpose, Unusable, eight_bits
 
 _CHANNELS = {
     PHOTOMETRIC.MINISWHITE: 1,
@@ -23,22 +23,22 @@ _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
-def read_tiff(path: Path) -> np.ndarray:
+def read_tiff(path: Path, purpose: Purpose) -> np.ndarray:
     with TiffFile(path) as file:
-        page = _only_picture(file)
-        pixels = _colours(page, _samples(page))
+        page = _only_picture(file, purpose)
+        pixels = _colours(page, _samples(page), purpose)
         swapped, down, across = _TURNS.get(page.tags.valueof("Orientation"), (0, 1, 1))
     return np.ascontiguousarray((pixels.swapaxes(0, 1) if swapped else pixels)[::down, ::across])
 
 
-def _only_picture(file: TiffFile) -> TiffPage:
+def _only_picture(file: TiffFile, purpose: Purpose) -> TiffPage:
     """Thumbnails and masks do not count."""
     pages = (page.aspage() for page in file.pages)
     pictures = (page for page in pages if not (page.is_reduced or page.is_mask))
     first = next(pictures, None) or file.pages.first
     if next(pictures, None) or first.imagedepth > 1:
         raise Unusable("has several pages, which may be colours or different parts; save each part as one RGB page")
-    check_size(first.imagewidth, first.imagelength)
+    purpose.check_size(first.imagewidth, first.imagelength)
     if max(np.add(first.dataoffsets, first.databytecounts)) > file.filehandle.size:
         raise EOFError
     return first
@@ -55,7 +55,7 @@ def _samples(page: TiffPage) -> np.ndarray:
     return values.astype(np.uint8) if values.dtype == bool else values
 
 
-def _colours(page: TiffPage, samples: np.ndarray) -> np.ndarray:
+def _colours(page: TiffPage, samples: np.ndarray, purpose: Purpose) -> np.ndarray:
     kind, full = PHOTOMETRIC(page.photometric), 2**page.bitspersample - 1
     if kind == PHOTOMETRIC.PALETTE and page.colormap is not None:
         return eight_bits(page.colormap.T, 255 if page.colormap.max() < 256 else 65535)[samples[..., 0]]
@@ -63,7 +63,7 @@ def _colours(page: TiffPage, samples: np.ndarray) -> np.ndarray:
     if page.extrasamples == (EXTRASAMPLE.ASSOCALPHA,):  # the colours have been multiplied by it
         pixels = (pixels * (full / samples[..., -1:].clip(1)) + 0.5).clip(0, 255).astype(np.uint8)
     if kind == PHOTOMETRIC.SEPARATED:
-        return _as_rgb(pixels, "CMYK")
+        return pixels if purpose.keeps_inks else _as_rgb(pixels, "CMYK")
     if kind == PHOTOMETRIC.YCBCR and page.compression not in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
         return _as_rgb(pixels, "YCbCr")
     if kind == PHOTOMETRIC.MINISWHITE:

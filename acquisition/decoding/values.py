@@ -1,5 +1,7 @@
 """What all readers share: the limit on size, and bringing values to 8 bits."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 MAX_PIXELS = 250_000_000
@@ -9,9 +11,19 @@ class Unusable(Exception):
     """The cause and the cure, without the file's name."""
 
 
-def check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise Unusable(f"{width} × {height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
+@dataclass(frozen=True, slots=True)
+class Purpose:
+    """What a picture is read as."""
+
+    most_pixels: int
+    keeps_inks: bool  # CMYK stays as it is
+
+    def check_size(self, width: int, height: int) -> None:
+        if width * height > self.most_pixels:
+            raise Unusable(f"{width} × {height} is over the limit of {self.most_pixels // 10**6} megapixels")
+
+
+SCAN, DESIGN = Purpose(MAX_PIXELS, keeps_inks=False), Purpose(4 * MAX_PIXELS, keeps_inks=True)
 
 
 def eight_bits(values: np.ndarray, full: int) -> np.ndarray:

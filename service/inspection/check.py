@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -25,6 +25,15 @@ FOLDS = 4  # a part's fold is its place in the lesson, modulo this
 def evenly_spaced(count: int, most: int) -> list[int]:
     """Up to `most` places among `count`, from the first to the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
+
+
+def prefixed(name: str, arrays: Arrays) -> Arrays:
+    return {f"{name}.{key}": array for key, array in arrays.items()}
+
+
+def within(name: str, arrays: Arrays) -> Arrays:
+    """The reverse of `prefixed`."""
+    return {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
 
 
 class CheckSettings(Table):
@@ -63,6 +72,11 @@ class Lesson:
         """Parts from all through the lesson."""
         return evenly_spaced(len(self.names), most)
 
+    def aside(self, share: float) -> Lesson:
+        """A copy for teaching a second model, with this share of the false rejects. What that finds is not told."""
+        told = {"notes": [], "left_out": set(self.left_out), "findings": {}, "without_fold": {}}
+        return replace(self, false_reject=min(share * self.false_reject, 0.4), **told)  # type: ignore[arg-type]
+
     def leave_out(self, odd: Sequence[int], what: str) -> None:
         self.left_out.update(odd)
         self.notes += [
@@ -85,6 +99,7 @@ class Check(ABC):
     limits: ClassVar[tuple[str, ...]]  # the keys that `recipe accept` may loosen; the first are spared where it can
     in_papers: ClassVar[bool] = True  # and so on by default with --method paper
     finds_marks: ClassVar[bool] = False  # whose extent it estimates, so that one can hide another
+    uses_print: ClassVar[bool] = False  # so that teaching it learns the design
     needs_belt: ClassVar[bool] = False
     needs_colour: ClassVar[bool] = False
 

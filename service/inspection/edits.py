@@ -8,7 +8,8 @@ from typing import Any
 import tomlkit
 
 from config.recipe import FORMAT, RecipeFiles, model_digest
-from service.inspection.recipe import arrays_of, pack_model, read_arrays
+from service.inspection.check import within
+from service.inspection.recipe import pack_model, read_arrays
 
 
 @dataclass(slots=True)
@@ -33,9 +34,10 @@ def editing(files: RecipeFiles) -> Iterator[Edit]:
 
 
 def with_check_of(files: RecipeFiles, other: RecipeFiles, check: str) -> RecipeFiles:
-    """With one check's table and model taken from another recipe."""
-    header, own = files.header(), read_arrays(files)
-    arrays = {name: arrays_of(name, read_arrays(other) if name == check else own) for name in ("part", *header.checks)}
+    """With one check's table and model taken from another recipe, and the design that it was taught against."""
+    header, own, others = files.header(), read_arrays(files), read_arrays(other)
+    arrays = {name: within(name, others if name == check else own) for name in ("part", *header.checks)}
+    arrays["print"] = within("print", others) or within("print", own)
     with editing(replace(files, model=pack_model(header, arrays))) as edit:
         edit.document["model"] = model_digest(edit.files.model)
         edit.document["checks"][check].update(other.header().checks[check])

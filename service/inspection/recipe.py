@@ -2,8 +2,12 @@
 
 import io
 import json
+import math
+import mmap
+import struct
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import IO
 
 import numpy as np
 import tomlkit
@@ -12,11 +16,14 @@ from config.errors import InputError
 from config.files import Table, validate
 from config.recipe import HEADER_FILE, MODEL_FILE, Header, RecipeFiles, model_digest
 from kernels.memory import keep_freed_memory
-from service.inspection.check import Arrays, Check
+from service.inspection.check import Arrays, Check, within
 from service.inspection.focus import FocusSettings
 from service.inspection.geometry.check import Geometry
 from service.inspection.grading import Grading
 from service.inspection.part.finder import Finder, finder_type, warm_finder
+from service.inspection.print.design import Design, PrintSettings
+from service.inspection.print.format_1 import migrated
+from service.inspection.print.printed import warm_printing
 from service.inspection.shade.check import Shade
 from service.inspection.surface.check import Surface
 from service.inspection.texture.check import Texture
@@ -25,6 +32,7 @@ CHECKS: dict[str, type[Check]] = {"geometry": Geometry, "shade": Shade, "texture
 
 _TAUGHT_KEYS = {"product", "method", "layout", "encoding", "mm_per_px"}  # of the header: the model depends on them
 
+_PADDING_FIELD = 0xD935  # as zipalign numbers it
 _GRADING_HINT = """
 # Any defect rejects, unless a table like this allows its kind: spot, line, patch, "edge chip", corner, hole or size.
 # [grades.spot]
@@ -69,7 +77,7 @@ def load_recipe(files: RecipeFiles) -> Recipe:
             raise InputError(f"{path}: checks.{name}: needs parts on a belt; remove it, or teach again")
         settings = validate(kind.settings_type(header), table, path, ("checks", name))
         try:
-            checks[name] = kind(header, settings, arrays_of(name, arrays))
+            checks[name] = kind(header, settings, within(name, arrays))
             checks[name].warm()
         except KeyError:
             raise InputError(f"{path}: checks.{name}: {MODEL_FILE} was not taught for this; teach again") from None
@@ -77,25 +85,42 @@ def load_recipe(files: RecipeFiles) -> Recipe:
             raise InputError(f"{path}: checks.{name}: {error}") from None
     try:
         part = validate(finder_type(header), header.part, path, ("part",))
-        finder = Finder.load(header, part, arrays_of("part", arrays))
+        finder = Finder.load(header, part, within("part", arrays))
     except ValueError as error:
         raise InputError(f"{path}: part.{error}") from None
+    if own := within("print", arrays):
+        finder = replace(finder, design=Design.load(validate(PrintSettings, header.print, path, ("print",)), own))
+        warm_printing()
     if header.layout == "belt":
         warm_finder()
     focus = None if header.focus is None else validate(FocusSettings, header.focus, path, ("focus",))
     return Recipe(header, files.version, finder, checks, grading, focus)
 
 
-def arrays_of(check: str, arrays: Arrays) -> Arrays:
-    return {key.removeprefix(f"{check}."): array for key, array in arrays.items() if key.startswith(f"{check}.")}
-
-
 def read_arrays(files: RecipeFiles) -> Arrays:
+    """Those that are stored as they are, as a design is, are not copied: they are views of the model's bytes."""
+    arrays = {}
     try:
-        with np.load(io.BytesIO(files.model), allow_pickle=False) as archive:
-            return dict(archive)
+        stream = files.model if isinstance(files.model, mmap.mmap) else io.BytesIO(files.model)
+        with zipfile.ZipFile(stream) as archive:
+            for member in archive.infolist():
+                with archive.open(member) as content:
+                    if member.compress_type == zipfile.ZIP_STORED:
+                        array = _view(files.model, member, content)
+                    else:
+                        array = np.load(content, allow_pickle=False)
+                arrays[member.filename.removesuffix(".npy")] = array
+        return migrated(arrays, json.loads(arrays["header"].item())["encoding"])
     except Exception:  # a damaged archive fails in zipfile, zlib or NumPy, which share no error
         raise InputError(f"{files.folder / MODEL_FILE}: is damaged; copy it again, or teach again") from None
+
+
+def _view(model: bytes | mmap.mmap, member: zipfile.ZipInfo, content: IO[bytes]) -> np.ndarray:
+    np.lib.format.read_magic(content)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(content)
+    local_header = struct.Struct("<26xHH")  # it ends with the lengths of the name and of the extra field
+    start = member.header_offset + local_header.size + sum(local_header.unpack_from(model, member.header_offset))
+    return np.frombuffer(model, dtype, math.prod(shape), start + content.tell()).reshape(shape)
 
 
 def pack_model(header: Header, checks: dict[str, Arrays]) -> bytes:
@@ -105,13 +130,17 @@ def pack_model(header: Header, checks: dict[str, Arrays]) -> bytes:
     model = io.BytesIO()
     with zipfile.ZipFile(model, "w") as archive:  # np.savez would stamp each member with the time
         for key, array in arrays.items():
-            member = io.BytesIO()
-            np.save(member, array, allow_pickle=False)
-            archive.writestr(zipfile.ZipInfo(f"{key}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
+            member = zipfile.ZipInfo(f"{key}.npy")
+            member.compress_type = zipfile.ZIP_STORED if key.startswith("print.") else zipfile.ZIP_DEFLATED
+            # Padding, so that a view of it is aligned. Before it come 30 bytes, the name, and 20 for large files.
+            padding = -(model.tell() + 30 + len(member.filename) + 20 + 4) % 64
+            member.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
+            with archive.open(member, "w", force_zip64=True) as content:
+                np.save(content, np.asarray(array, order="C"), allow_pickle=False)
     return model.getvalue()
 
 
-def header_text(header: Header, model: bytes, finder: Table, checks: dict[str, Table], focus: Table | None) -> bytes:
+def header_text(header: Header, model: bytes, tables: dict[str, Table | None], checks: dict[str, Table]) -> bytes:
     """A new recipe.toml."""
     document = tomlkit.document()
     document.add(tomlkit.comment("A tilegate recipe. A score of 1.0 is at a limit below; edit them to suit the plant."))
@@ -121,9 +150,7 @@ def header_text(header: Header, model: bytes, finder: Table, checks: dict[str, T
     if header.blind:
         document["blind"] = blind = tomlkit.item(header.blind)
         blind.comment("its proof missed these plain faults, so parts that have them may pass")
-    document["part"] = _commented(finder)
-    if focus:
-        document["focus"] = _commented(focus)
+    document.update({name: _commented(table) for name, table in tables.items() if table})
     document["checks"] = tomlkit.table(is_super_table=True)
     for name, settings in checks.items():
         document["checks"][name] = _commented(settings)

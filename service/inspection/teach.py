@@ -14,10 +14,12 @@ from config.recipe import Encoding, Header, Layout, Method, Product, RecipeFiles
 from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, Classes, Lesson, ThresholdRule, Track
 from service.inspection.focus import FocusSettings, learn_focus, softness_by_blur
 from service.inspection.inspect import inspect
-from service.inspection.part.finder import find_part
+from service.inspection.part.finder import Finder, find_part
 from service.inspection.part.locating import NotWhole
 from service.inspection.part.part import Part, has_colour
 from service.inspection.part.teaching import find_layout, learn_finder
+from service.inspection.print.design import Design
+from service.inspection.print.teaching import TaughtPrint, teach_print
 from service.inspection.proof.proof import Proof
 from service.inspection.proof.prover import GoodPart, Prover
 from service.inspection.recipe import CHECKS, Recipe, header_text, load_recipe, pack_model
@@ -44,6 +46,7 @@ class Choices:
     threshold_rule: ThresholdRule = "range"
     encoding: Encoding = "srgb"
     classes: Classes | None = None
+    designs: Sequence[Path] = ()
 
     def __post_init__(self) -> None:
         if unknown := set(self.checks or ()) - set(CHECKS):
@@ -106,8 +109,9 @@ def teach(
     choices: Choices,
     folder: Path,
     track: Track = lambda items, _: iter(items),
+    design: Design | None = None,
 ) -> Taught:
-    """`scan(i)` is the scan called names[i]. `folder` gives the recipe its name.
+    """`scan(i)` is the scan called names[i]. `folder` gives the recipe its name. `design` is one that files gave before.
 
     Nothing is written, and a recipe that fails its proof is returned like any other: it says what it is blind to.
     """
@@ -140,6 +144,13 @@ def teach(
         notes,
     )
     try:
+        printing = _learn_print(lesson, checks, choices, design)
+
+        def finder_without(place: int) -> Finder:
+            return replace(finder, design=printing.without(place)) if printing else finder
+
+        if printing:
+            lesson.part = _remembering(lambda place: find_part(scan(usable[place]), header, finder_without(place)))
         learned = {name: CHECKS[name].teach(lesson) for name in checks}
     except NotWhole as cause:
         raise InputError(f"these scans cannot be taught from: {cause}") from None
@@ -148,19 +159,30 @@ def teach(
         notes.append(f"{copies} scans are copies of others, which makes limits too tight; scan different parts")
     elif len(usable) < _FEW_PARTS:
         notes.append(f"with only {len(usable)} parts the limits are wide, and faults may pass; give 20 or more")
-    model = pack_model(header, {name: arrays for name, (_, arrays) in learned.items()} | {"part": finder.arrays()})
+    arrays = {"part": finder.arrays(), "print": printing.design.arrays() if printing else {}}
+    model = pack_model(header, {name: own for name, (_, own) in learned.items()} | arrays)
     tables = {name: settings for name, (settings, _) in learned.items()}
-    recipe = load_recipe(RecipeFiles(folder, header_text(header, model, finder.settings, tables, None), model))
+    shared: dict[str, Table | None] = {"part": finder.settings, "print": printing.settings if printing else None}
+    recipe = load_recipe(RecipeFiles(folder, header_text(header, model, shared, tables), model))
     scans = [partial(scan, i) for i in usable]
     judgements = _try_out(recipe, lesson, scans)
 
-    held_out = [_without_fold(recipe, learned, lesson, fold) for fold in range(FOLDS)]
+    folds = [_without_fold(recipe, learned, lesson, fold) for fold in range(FOLDS)]
     kept = [place for place in range(len(usable)) if place not in lesson.left_out] or range(len(usable))
-    prover = Prover(recipe, [GoodPart(scans[i], held_out[i % FOLDS], judgements[i]) for i in kept])
+    prover = Prover(
+        recipe, [GoodPart(scans[i], replace(folds[i % FOLDS], finder=finder_without(i)), judgements[i]) for i in kept]
+    )
     proof = prover.prove(track)
     focus = _learn_focus(lesson, scans, prover, proof)
-    toml = header_text(header.model_copy(update={"blind": proof.missed}), model, finder.settings, tables, focus)
+    toml = header_text(header.model_copy(update={"blind": proof.missed}), model, shared | {"focus": focus}, tables)
     return Taught(RecipeFiles(folder, toml, model), lesson, _scores(lesson, judgements), proof)
+
+
+def _learn_print(lesson: Lesson, checks: list[str], choices: Choices, design: Design | None) -> TaughtPrint | None:
+    if design:
+        return TaughtPrint(design)
+    users = [name for name in checks if CHECKS[name].uses_print and (choices.method, name) != ("paper", "shade")]
+    return teach_print(lesson, choices.designs) if users or choices.designs else None
 
 
 def _remembering(find: Callable[[int], Part]) -> Callable[[int], Part]:

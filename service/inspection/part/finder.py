@@ -26,11 +26,13 @@ from service.inspection.part.locating import (
     Taught,
     locate,
 )
-from service.inspection.part.outline import UNIT_SQUARE, outline_of, oval_through, top_side
+from service.inspection.part.outline import UNIT_SQUARE, Outline, outline_of, oval_through, top_side
 from service.inspection.part.palette import Palette
 from service.inspection.part.part import Part
 from service.inspection.part.shape import Shape, filled_share
 from service.inspection.part.sides import Side, fit_sides, moved_out, vertices_of
+from service.inspection.print.design import Design
+from service.inspection.print.edge import without_veins
 
 SMALLEST_PX = 32
 RECTANGULAR = 0.95  # of the smallest rectangle round it, that a rectangle with rounded corners fills
@@ -65,6 +67,7 @@ class Finder:
     palette: Palette | None = None
     shape: Shape | None = None
     any_outline: bool = False  # that is convex will do; if not, a product with no shape is a rectangle
+    design: Design | None = None
 
     @property
     def turns(self) -> np.ndarray | None:
@@ -159,7 +162,7 @@ def find_part(scan: np.ndarray, header: Header, finder: Finder) -> Part:
         _need_room(scan, [max(side, SMALLEST_PX) for side in settings.least_px])
         if not (scan[0] != scan[0, 0]).any() and not (scan != scan[0]).any():
             raise NotWhole("the scan is blank")
-        return Part(scan)
+        return _with_print(Part(scan), finder)
 
     seen = sight(scan, scale, finder)
     face = seen.edges.colour_within(seen.vertices)
@@ -186,18 +189,27 @@ def find_part(scan: np.ndarray, header: Header, finder: Finder) -> Part:
     x, y, across, along = cv2.boundingRect(outline.points_px)
     right, bottom = x + across + _SURROUND_PX, y + along + _SURROUND_PX
     x, y = max(x - _SURROUND_PX, 0), max(y - _SURROUND_PX, 0)
-    pixels = scan[y:bottom, x:right]
-    inside = cv2.fillPoly(
-        np.zeros(pixels.shape[:2], np.uint8), [outline.points_px[rim.bends()]], [255], offset=(-x, -y)
-    )
-    part = Part(pixels, (x, y), inside, outline, bevel_px=round(settings.rim / scale.min()))
-    _need_one_piece(part, rim, seen.sides, face)
-    if header.product != "slate":
-        return part
-    holes = find_holes(
-        part.pixels, part.mask(1), (x, y), outline, seen.ground, face, np.reshape(settings.holes, (-1, 3))
-    )
-    return replace(part, pixels=fill_holes(pixels, (x, y), holes), holes=holes)
+    part = _within(Part(scan[y:bottom, x:right], (x, y), bevel_px=round(settings.rim / scale.min())), outline, rim)
+    if header.product == "slate":
+        _need_one_piece(part, rim, seen.sides, face)
+        expected = np.reshape(settings.holes, (-1, 3))
+        holes = find_holes(part.pixels, part.mask(1), (x, y), outline, seen.ground, face, expected)
+        return _with_print(replace(part, pixels=fill_holes(part.pixels, (x, y), holes), holes=holes), finder)
+    part = _with_print(part, finder)
+    if (mended := without_veins(rim, seen.sides, part)) is not rim:
+        part = _within(part, outline_of(seen.sides, seen.vertices, mended, scale, finder.shape), mended)
+    _need_one_piece(part, mended, seen.sides, face)
+    return part
+
+
+def _within(part: Part, outline: Outline, rim: Rim) -> Part:
+    blank, (x, y) = np.zeros(part.pixels.shape[:2], np.uint8), part.origin
+    inside = cv2.fillPoly(blank, [outline.points_px[rim.bends()]], [255], offset=(-x, -y))
+    return replace(part, inside=inside, outline=outline)
+
+
+def _with_print(part: Part, finder: Finder) -> Part:
+    return replace(part, printed=finder.design.on(part)) if finder.design else part
 
 
 @cache

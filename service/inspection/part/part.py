@@ -10,9 +10,11 @@ from kernels.block_means import block_means
 from kernels.rim import edges_of, without_rim
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import UNIT_SQUARE, Outline
+from service.inspection.print.printed import LEAST_KNOWN, Blocks, Printed
 from service.verdict import Box
 
 UPRIGHT_PX = 128
+EDGE_PX = 3  # within which a face is blurred into the ground
 _INSET = 0.015  # of each side of a part on a belt
 
 
@@ -26,6 +28,28 @@ class Part:
     outline: Outline | None = None
     holes: Holes | None = None
     bevel_px: int = 0
+    printed: Printed | None = None  # if its recipe has a design
+
+    @cached_property
+    def flat_face(self) -> np.ndarray:
+        """255 where it shows its print as that was printed: not at its edge, nor on a bevel."""
+        return self.mask(EDGE_PX + self.bevel_px)
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        """It must have a print."""
+        assert self.printed is not None
+        return self.printed.blocks(self.pixels, self.origin, self.flat_face)
+
+    @cached_property
+    def levelled(self) -> Part:
+        """With its print taken away, and without what the design does not hold, unless that is nearly all of it."""
+        assert self.printed is not None
+        inside = self.inside
+        if 0 < self.printed.unknown < 1 - LEAST_KNOWN:
+            inside = cv2.bitwise_and(self.mask(0), cv2.dilate(cv2.inRange(self.printed.trust, 1, 255), np.ones((5, 5))))
+        pixels = self.printed.taken_from(self.pixels, self.origin, self.blocks.tones)
+        return replace(self, pixels=pixels, inside=inside, printed=None)
 
     @cached_property
     def grey(self) -> np.ndarray:

@@ -18,6 +18,7 @@ _TEACHERS: dict[str, Any] = {"learned": learned_teaching, "paper": paper_teachin
 class Shade(Check):
     default_for = ("tile",)
     needs_colour = True
+    uses_print = True
     plain_faults = ("shade",)
     limits = "tolerance_delta_e", "class_width_delta_e", "limit", "uneven_limit", "gamma"
 

@@ -21,20 +21,17 @@ _SAME_PATTERN = 0.5  # of the shift between two groups: what differs besides mus
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    print: int  # -1 if its tiles do not repeat a print
     shade_class: int
     members: np.ndarray
 
 
-def find_groups(summaries: np.ndarray, colours: np.ndarray, prints: np.ndarray, classes: np.ndarray) -> list[Group]:
-    """Tiles that are in no group are odd. `colours` is each tile's mean CIELAB."""
-    groups = []
+def find_groups(summaries: np.ndarray, classes: np.ndarray, by_print: bool) -> list[Group]:
+    """Tiles that are in no group are odd. Summaries that are `by_print` have no face left in them, only a shade."""
+    groups, colours = [], np.array([tones(each).mean(0) for each in summaries])
     for shade_class in np.unique(classes).tolist():
-        found = []
-        for print_ in np.unique(prints[classes == shade_class]).tolist():
-            own = np.flatnonzero((classes == shade_class) & (prints == print_))
-            found += [Group(print_, shade_class, own[cluster]) for cluster in _clusters(summaries[own])]
-        groups += _without_strays(_without_off_shade(found, summaries), colours)
+        own = np.flatnonzero(classes == shade_class)
+        found = [Group(shade_class, own[cluster]) for cluster in _clusters(summaries[own])]
+        groups += _without_strays(_without_off_shade(found, summaries, by_print), colours)
     return _without_far_tiles(groups, summaries)
 
 
@@ -67,15 +64,15 @@ def _clusters(summaries: np.ndarray) -> list[np.ndarray]:
         labels[labels == other] = one
 
 
-def _without_off_shade(groups: list[Group], summaries: np.ndarray) -> list[Group]:
+def _without_off_shade(groups: list[Group], summaries: np.ndarray, by_print: bool) -> list[Group]:
     """A smaller group that is a larger one in another shade is no face, unless such tiles are over a third of all."""
 
     def off_shade(group: Group, larger: Group) -> bool:
-        if group.print != larger.print or len(group.members) >= len(larger.members):
+        if len(group.members) >= len(larger.members):
             return False
         moved = tones(summaries[group.members].mean(0) - summaries[larger.members].mean(0))
         besides = np.sqrt(np.mean(np.sum((moved - moved.mean(0)) ** 2, axis=1)))
-        return group.print >= 0 or bool(besides < _SAME_PATTERN * np.linalg.norm(moved.mean(0)))
+        return by_print or bool(besides < _SAME_PATTERN * np.linalg.norm(moved.mean(0)))
 
     kept = [group for group in groups if not any(off_shade(group, other) for other in groups)]
     total, left = (sum(len(group.members) for group in some) for some in (groups, kept))
@@ -106,22 +103,5 @@ def _without_far_tiles(groups: list[Group], summaries: np.ndarray) -> list[Group
 
 
 def without(groups: list[Group], odd: np.ndarray) -> list[Group]:
-    trimmed = [Group(group.print, group.shade_class, np.setdiff1d(group.members, odd)) for group in groups]
+    trimmed = [Group(group.shade_class, np.setdiff1d(group.members, odd)) for group in groups]
     return [group for group in trimmed if len(group.members) >= 2]
-
-
-def references(groups: list[Group], summaries: np.ndarray) -> list[tuple[int, int, np.ndarray]]:
-    """Print, class and centre of each group; then of each print in a class in which only other prints were shown."""
-    found = [(group.print, group.shade_class, summaries[group.members].mean(0)) for group in groups]
-    known = {(print_, shade_class): centre for print_, shade_class, centre in found}
-    prints, classes = sorted({key[0] for key in known}), sorted({key[1] for key in known})
-    for print_, wanted in ((p, c) for p in prints for c in classes if (p, c) not in known):
-        guesses = [
-            known[print_, shown] + known[other, wanted] - known[other, shown]
-            for shown in classes
-            for other in prints
-            if {(print_, shown), (other, wanted), (other, shown)} <= known.keys()
-        ]
-        if guesses:
-            found.append((print_, wanted, np.mean(guesses, axis=0)))
-    return found

@@ -26,7 +26,7 @@ def rim_px(part: Part) -> int:
 def count_features(part: Part, window: int, counters: Sequence[Counter]) -> None:
     """One pass over the part, for any number of statistics. No window reaches the belt or the rim."""
     mask = part.mask(rim_px(part) + window // 2)
-    if not mask[len(mask) // 2].any():
+    if not (mask[len(mask) // 2].any() or mask.any()):
         raise NotWhole("nothing of the part is left inside its rim")
     for band in feature_bands(part.pixels, mask, window):
         for counter in counters:

@@ -7,6 +7,7 @@ import numpy as np
 
 LADDER = np.geomspace(0.05, 25, 66)  # ΔE, in steps of a tenth
 CAUGHT_SHARE = 0.95
+_MOST_LISTED = 12  # faces
 LIGHTNESS = np.array([[1.0, 0, 0], [-1, 0, 0]])
 HUES = np.array([[0, np.cos(angle), np.sin(angle)] for angle in np.arange(8) * np.pi / 4])
 
@@ -29,7 +30,8 @@ class ShadeFindings:
         lines = []
         for shade_class in dict.fromkeys(face.shade_class for face in self.faces):
             own = [face for face in self.faces if face.shade_class == shade_class]
-            listed = ", ".join(f"{names[face.golden]} (of {face.examples})" for face in own)
+            listed = ", ".join(f"{names[face.golden]} (of {face.examples})" for face in own[:_MOST_LISTED])
+            listed += " and others" if len(own) > _MOST_LISTED else ""
             what = f"{len(own)} faces, with the golden samples" if len(own) > 1 else "One face, with the golden sample"
             lines.append(f"{f'Class {shade_class}: ' if shade_class else ''}{what} {listed}.")
         lightness, hue = (f"{size:.1f}" if size else f"over {LADDER[-1]:.0f}" for size in (self.lightness, self.hue))

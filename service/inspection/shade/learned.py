@@ -1,16 +1,18 @@
 """Shade learned from all the good parts: how far a tile lies from its face, given the ways in which good ones vary."""
 
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from config.recipe import Header
-from service.inspection.check import Arrays, CheckSettings
+from service.inspection.check import Arrays, CheckSettings, within
 from service.inspection.part.colour_map import colour_map
 from service.inspection.part.part import Part
-from service.inspection.part.prints import SAME_PRINT, recognise, signature
+from service.inspection.shade import against_print
 from service.inspection.shade.features import Eigenspace
+from service.inspection.shade.formulas import FORMULAS, Formula
 from service.inspection.shade.summary import TONES, delta_e, describe, summarise, tones
 from service.inspection.shade.uneven import unevenness
 from service.verdict import CheckResult, Defect, Trend, highest
@@ -28,6 +30,7 @@ class Settings(CheckSettings):
     class_width_delta_e: PositiveFloat | None = Field(
         None, examples=[1.5], description="in place of limit: a class takes tiles within half of this"
     )
+    delta_e_formula: Formula = Field("cie76", description="for those two: cie76, ciede2000, cmc (2:1) or cmc-1-1")
     classes: dict[Annotated[int, Field(ge=1, le=99)], str] | None = None
 
     @property
@@ -35,45 +38,78 @@ class Settings(CheckSettings):
         return min(filter(None, (self.tolerance_delta_e, (self.class_width_delta_e or 0) / 2)), default=None)
 
 
-def _departures(differences: np.ndarray, settings: Settings, whiten: np.ndarray) -> np.ndarray:
-    """For each difference from a reference, a vector whose length is the score."""
-    if allowed := settings.allowed_delta_e:
-        return differences * np.where(np.arange(differences.shape[1]) < 3 * TONES, 1, _GRAIN_IN_TOLERANCE) / allowed
-    return np.einsum("nij,nj->ni", whiten, differences) / settings.limit
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """A part's shade. Against a design, its summary and its cells are differences from that."""
+
+    summary: np.ndarray
+    colours: np.ndarray  # (TONES, 3): its own CIELAB
+    cells: np.ndarray  # see `ColourMap`
+
+
+def see(part: Part, by_print: bool, window: int, space: Eigenspace, encoding: str) -> Seen:
+    if not by_print:
+        summary = summarise(part, window, space, encoding)
+        return Seen(summary, tones(summary), colour_map(part, encoding).cells)
+    summary, expected = against_print.summarise(part, window, space, encoding)
+    return Seen(summary, expected + tones(summary), against_print.difference_cells(part, encoding))
+
+
+def eigenspace_of(arrays: Arrays) -> Eigenspace:
+    return Eigenspace(arrays["mean"], arrays["axes"], arrays["variances"])
+
+
+def _delta_e_by(settings: Settings, difference: np.ndarray, wanted: np.ndarray) -> float:
+    """The root mean square over the tones, by the plant's formula."""
+    return float(np.sqrt(np.mean(FORMULAS[settings.delta_e_formula](wanted, wanted + tones(difference)) ** 2)))
+
+
+def _departures(
+    differences: np.ndarray, wanted: list[np.ndarray], settings: Settings, whiten: np.ndarray
+) -> np.ndarray:
+    """For each difference from a reference, whose tones are `wanted`, a vector whose length is the score."""
+    if not (allowed := settings.allowed_delta_e):
+        return np.einsum("nij,nj->ni", whiten, differences) / settings.limit
+    stretches = [
+        [_delta_e_by(settings, *pair) / max(delta_e(pair[0]), 1e-9)] for pair in zip(differences, wanted, strict=True)
+    ]
+    return differences * np.where(np.arange(differences.shape[1]) < 3 * TONES, stretches, _GRAIN_IN_TOLERANCE) / allowed
 
 
 def score(part: Part, settings: Settings, arrays: Arrays, header: Header) -> CheckResult:
-    encoding = header.encoding
-    space = Eigenspace(arrays["mean"], arrays["axes"], arrays["variances"])
-    summary, colours = summarise(part, settings.window, space, encoding), colour_map(part, encoding)
-    print_, turns, likeness = recognise(signature(colours), arrays["templates"])
-    own = np.flatnonzero((arrays["prints"] == print_) | (arrays["prints"] < 0))
-    candidates = own if len(own) else np.arange(len(arrays["prints"]))
-    departures = (
-        _departures(summary - arrays["centres"][candidates], settings, arrays["whiten"][candidates])
-        * settings.sensitivity
-    )
-    best = int(np.linalg.norm(departures, axis=1).argmin())
-    reference, shade_class = arrays["centres"][candidates[best]], int(arrays["classes"][candidates[best]])
+    """Against the design where that holds enough of the part, and otherwise against the good parts' own colours."""
+    printed, by_print = part.printed, bool(arrays.get("by_print"))
+    if printed and by_print:
+        if printed.unknown > against_print.MOST_UNKNOWN:
+            arrays, by_print = within("unknown", arrays), False
+        if printed.is_foreign or not arrays:
+            return printed.refusal()
+    seen = see(part, by_print and bool(printed), settings.window, eigenspace_of(arrays), header.encoding)
+    # An earlier recipe has a reference and a picture for each face, where a newer one has the design.
+    sheet, cells = printed.sheet if printed else -1, seen.cells
+    if not len(candidates := np.flatnonzero(np.isin(arrays["sheets"], (sheet, -1)))):
+        if printed:
+            return replace(printed, sheet=-1).refusal()
+        candidates = np.arange(len(arrays["sheets"]))
+    if printed and f"cells{sheet}" in arrays:
+        cells = cells - np.rot90(arrays[f"cells{sheet}"], -printed.turns)
 
-    difference = summary - reference
-    shift, worst, words = (
-        tones(difference).mean(0),
-        float(np.linalg.norm(departures[best])),
-        describe(difference, reference),
-    )
+    differences = seen.summary - arrays["centres"][candidates]
+    wanted = [seen.colours - tones(difference) for difference in differences]
+    departures = _departures(differences, wanted, settings, arrays["whiten"][candidates]) * settings.sensitivity
+    best = int(np.linalg.norm(departures, axis=1).argmin())
+    difference, shade_class = differences[best], int(arrays["classes"][candidates[best]])
+    shift, worst = tones(difference).mean(0), float(np.linalg.norm(departures[best]))
+    words = describe(difference, wanted[best])
     measures = {"shift": shift.round(2).tolist(), "delta_e": round(delta_e(difference), 2)}
     if shade_class:
         measures["class"] = (settings.classes or {}).get(shade_class, str(shade_class))
         words += f" against class {shade_class} ({measures['class']})"
-    if not len(own):
-        unlike = max((1 - likeness) / (1 - SAME_PRINT), 1.01)
-        return CheckResult.of(
-            [], max(worst, unlike), measures=measures, words=f"its print is none of the taught faces; {words}"
-        )
+    if settings.delta_e_formula != "cie76":
+        measures[settings.delta_e_formula] = round(_delta_e_by(settings, difference, wanted[best]), 2)
 
     limit, defects = settings.uneven_limit, []
-    uneven = unevenness(colours.cells, print_, turns, arrays, limit, settings.allowed_delta_e)
+    uneven = unevenness(cells, arrays, limit, settings.allowed_delta_e)
     if (uneven_score := uneven.score * settings.sensitivity) > 1:
         box = part.box_of(uneven.shares)
         defects.append(Defect("patch", box, uneven_score, max(np.multiply(box[2:], header.scale).tolist())))

@@ -6,80 +6,97 @@ from itertools import combinations
 import numpy as np
 
 from config.errors import InputError
-from service.inspection.check import FOLDS, Arrays, Lesson
+from service.inspection.check import FOLDS, Arrays, Lesson, prefixed
 from service.inspection.limits import odd_ones, prediction_limit, tidy
-from service.inspection.part.colour_map import colour_map
-from service.inspection.part.prints import learn_prints, mean_upright, signature
 from service.inspection.shade import faces, uneven
+from service.inspection.shade.against_print import MOST_UNKNOWN
 from service.inspection.shade.features import Eigenspace, part_moments
 from service.inspection.shade.findings import HUES, LIGHTNESS, Face, ShadeFindings, smallest_caught
-from service.inspection.shade.learned import Settings
-from service.inspection.shade.summary import shifted, summarise
+from service.inspection.shade.learned import Settings, see
+from service.inspection.shade.summary import shifted
 from service.inspection.shade.variation import LEAST_LIMIT, Variation
 
 _FOR_THE_EIGENSPACE = 12  # parts
+_UNKNOWN_SHARE = 3.0  # of the check's false rejects, since few tiles are judged so
 _UNEVEN_SHARE = 0.1  # of the check's false rejects
 
 
 def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
-    space, encoding = _eigenspace(lesson), lesson.header.encoding
-    seen = [
-        (summarise(p, lesson.window, space, encoding), colour_map(p, encoding)) for p in lesson.parts("Learning shade")
-    ]
-    summaries, maps = np.array([summary for summary, _ in seen]), [colours for _, colours in seen]
-    signatures, cells = np.array(list(map(signature, maps))), np.array([colours.cells for colours in maps])
-    prints, turns = learn_prints(signatures)
-    classes = np.array(lesson.classes.of_part if lesson.classes else [0] * len(seen))
-    groups = faces.find_groups(summaries, np.array([colours.mean for colours in maps]), prints, classes)
-    members = np.concatenate([group.members for group in groups] or [np.arange(len(seen))])
-    _, worst = uneven.learn_evenness(cells[members], prints[members], turns[members], prints.max() + 1)
+    """Where a good tile may lie outside the design, a second model is taught for such tiles, at the same limits."""
+    if not (printed := lesson.part(0).printed):
+        return _teach(lesson, by_print=False)
+    settings, arrays = _teach(lesson, by_print=True)
+    if printed.most_unknown > MOST_UNKNOWN:
+        own, general = _teach(lesson.aside(_UNKNOWN_SHARE), by_print=False)
+        general["whiten"] *= settings.limit / own.limit
+        general["even_whiten"] *= settings.uneven_limit / own.uneven_limit
+        arrays |= prefixed("unknown", general)
+    return settings, arrays
+
+
+def _teach(lesson: Lesson, by_print: bool) -> tuple[Settings, Arrays]:
+    space, seen, sheets = _eigenspace(lesson, by_print), {}, {}
+    for place, part in enumerate(lesson.parts("Learning shade")):
+        if not (by_print and part.printed and part.printed.unknown > MOST_UNKNOWN):
+            seen[place] = see(part, by_print, lesson.window, space, lesson.header.encoding)
+            sheets[place] = part.printed.sheet if part.printed else -1
+    usable, everyone = np.array(list(seen)), range(len(lesson.names))
+    summaries = np.array([seen.get(place, seen[usable[0]]).summary for place in everyone])
+    classes = np.array(lesson.classes.of_part if lesson.classes else [0] * len(everyone))
+    found = faces.find_groups(summaries[usable], classes[usable], by_print)
+    groups = [replace(group, members=usable[group.members]) for group in found]
+    members = np.concatenate([group.members for group in groups] or [usable])
+    _, worst = uneven.learn_evenness(np.array([seen[place].cells for place in members]))
     groups = faces.without(groups, members[odd_ones(np.log1p(worst), floor=np.log1p(uneven.LEAST_LIMIT))])
     groups, variation, kept = _fit(lesson, groups, summaries)
+    lesson.leave_out(sorted(seen.keys() - set(kept.tolist())), "shade or print")
     limit = tidy(variation.limit(lesson.false_reject * (1 - _UNEVEN_SHARE)))
 
-    # Prints are numbered again, without any whose tiles were all left out.
-    used = sorted({group.print for group in groups} - {-1})
-    renumber = {-1: -1} | {old: new for new, old in enumerate(used)}
-    templates = np.zeros((len(used), *signatures[0].shape), np.float32)
-    for new, old in enumerate(used):
-        own = kept[prints[kept] == old]
-        templates[new] = mean_upright(signatures[own], turns[own])
-        templates[new] /= np.linalg.norm(templates[new])
-    numbers = np.array([renumber[old] for old in prints[kept]])
-    evenness, worst = uneven.learn_evenness(cells[kept], numbers, turns[kept], len(used))
+    evenness, worst = uneven.learn_evenness(np.array([seen[place].cells for place in kept]))
     # The greatest of many values has a long upper tail, which its logarithm evens out.
     uneven_limit = np.expm1(prediction_limit(np.log1p(worst), lesson.false_reject * _UNEVEN_SHARE))
 
-    references = faces.references(groups, summaries)
-    for (one, a, here), (other, b, there) in combinations(references, 2):
-        if one == other and a != b and np.linalg.norm(variation.whiten[-1] @ (here - there)) < limit:
+    for one, other in combinations(groups, 2):
+        a, b, apart = (
+            one.shade_class,
+            other.shade_class,
+            summaries[one.members].mean(0) - summaries[other.members].mean(0),
+        )
+        if a != b and np.linalg.norm(variation.whiten[-1] @ apart) < limit:
             lesson.notes.append(f"shade classes {a} and {b} overlap, so tiles of one may be sorted into the other")
-    _record_findings(lesson, groups, variation, kept, limit)
+    _record_findings(lesson, _by_sheet(groups, sheets) if by_print else groups, variation, kept, limit, by_print)
     lesson.without_fold["shade"] = [_fit_centres(_outside_fold(groups, fold), summaries) for fold in range(FOLDS)]
-    names = lesson.classes.names if lesson.classes else None
     settings = Settings.model_validate(
         {
             "window": lesson.window,
             "limit": limit,
             "uneven_limit": tidy(max(uneven_limit, uneven.LEAST_LIMIT)),
-            "classes": names,
+            "classes": lesson.classes.names if lesson.classes else None,
         }
     )
     return settings, evenness | _fit_centres(groups, summaries) | {
         "mean": space.mean,
         "axes": space.axes,
         "variances": space.variances,
-        "templates": templates,
-        "prints": np.array([renumber[print_] for print_, _, _ in references]),
-        "classes": np.array([shade_class for _, shade_class, _ in references]),
+        "by_print": np.array(by_print),
+        "sheets": np.full(len(groups), -1),
+        "classes": np.array([group.shade_class for group in groups]),
     }
+
+
+def _by_sheet(groups: list[faces.Group], sheets: dict[int, int]) -> list[faces.Group]:
+    """The same tiles, as the faces that people know."""
+    members: dict[tuple[int, int], list[int]] = {}
+    for group in groups:
+        for place in group.members.tolist():
+            members.setdefault((group.shade_class, sheets[place]), []).append(place)
+    return [faces.Group(shade_class, np.array(own)) for (shade_class, _), own in sorted(members.items())]
 
 
 def _fit_centres(groups: list[faces.Group], summaries: np.ndarray) -> Arrays:
     """Each reference's centre, and how distances from it are measured."""
-    centres = np.array([centre for _, _, centre in faces.references(groups, summaries)])
-    whiten = Variation.of([summaries[group.members] for group in groups]).whiten
-    return {"centres": centres, "whiten": whiten[np.minimum(np.arange(len(centres)), len(groups))]}
+    own = [summaries[group.members] for group in groups]
+    return {"centres": np.array([each.mean(0) for each in own]), "whiten": Variation.of(own).whiten[:-1]}
 
 
 def _outside_fold(groups: list[faces.Group], fold: int) -> list[faces.Group]:
@@ -88,10 +105,11 @@ def _outside_fold(groups: list[faces.Group], fold: int) -> list[faces.Group]:
     return [replace(group, members=own) if len(own) >= 2 else group for group, own in zip(groups, others, strict=True)]
 
 
-def _eigenspace(lesson: Lesson) -> Eigenspace:
+def _eigenspace(lesson: Lesson, by_print: bool) -> Eigenspace:
     """Of the middle half of some parts by their variance, so that an odd one does not turn it."""
     some = lesson.track(lesson.some(_FOR_THE_EIGENSPACE), "Finding the eigenspace")
-    found = sorted((part_moments(lesson.part(i), lesson.window) for i in some), key=lambda m: m.covariance[0, 0])
+    parts = (lesson.part(i).levelled if by_print else lesson.part(i) for i in some)
+    found = sorted((part_moments(part, lesson.window) for part in parts), key=lambda m: m.covariance[0, 0])
     middle = found[len(found) // 4 : len(found) - len(found) // 4]
     return Eigenspace.of(np.median([m.mean for m in found], 0), np.mean([m.covariance for m in middle], 0))
 
@@ -111,12 +129,11 @@ def _fit(
         if not last_round:
             distances = variation.distances(variation.held_out)
             groups = faces.without(groups, kept[odd_ones(distances, floor=2 * LEAST_LIMIT)])
-    lesson.leave_out(sorted(set(range(len(summaries))) - set(kept.tolist())), "shade or print")
     return groups, variation, kept
 
 
 def _record_findings(
-    lesson: Lesson, groups: list[faces.Group], variation: Variation, kept: np.ndarray, limit: float
+    lesson: Lesson, groups: list[faces.Group], variation: Variation, kept: np.ndarray, limit: float, by_print: bool
 ) -> None:
     def scores(shift: np.ndarray) -> np.ndarray:
         return variation.distances(shifted(variation.held_out, shift)) / limit
@@ -127,7 +144,7 @@ def _record_findings(
         golden, examples = min(group.members.tolist(), key=held_out.__getitem__), len(group.members)
         name = f"{group.shade_class} {lesson.classes.names[group.shade_class]}" if lesson.classes else ""
         found.append(Face(golden, examples, name))
-        if examples < faces.ENOUGH_EXAMPLES and len(groups) > 1:
+        if examples < faces.ENOUGH_EXAMPLES and len(groups) > 1 and not by_print:
             lesson.notes.append(
                 f"{lesson.names[golden]}: its face has only {examples} examples; give at least {faces.ENOUGH_EXAMPLES}"
             )

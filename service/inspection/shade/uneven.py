@@ -6,7 +6,6 @@ import numpy as np
 
 from service.inspection.check import Arrays
 from service.inspection.part.colour_map import CELLS
-from service.inspection.part.prints import mean_upright
 from service.inspection.shade.words import shift_words
 
 LEAST_LIMIT = 5.5
@@ -51,21 +50,15 @@ def _distances(measured: np.ndarray, whiten: np.ndarray) -> np.ndarray:
     return np.linalg.norm(np.einsum("akij,...akj->...aki", whiten[:, _KINDS], measured), axis=-1)
 
 
-def learn_evenness(cells: np.ndarray, prints: np.ndarray, turns: np.ndarray, count: int) -> tuple[Arrays, np.ndarray]:
-    """The light, which stays with the camera; the prints, which turn with the tile; and how the rest varies.
+def learn_evenness(cells: np.ndarray) -> tuple[Arrays, np.ndarray]:
+    """The light, which stays with the camera, and how the rest varies.
 
     Also each tile's worst distance, as if it had been held out.
     """
     from scipy.special import ndtri, stdtrit
 
-    light, printed = np.zeros_like(cells[0]), np.zeros((count + 1, *cells[0].shape), np.float32)  # the last is no print
-    for _ in range(3):
-        for number in set(prints.tolist()) - {-1}:
-            printed[number] = mean_upright(cells[prints == number] - light, turns[prints == number])
-        rest = cells - np.array([np.rot90(printed[number], -k) for number, k in zip(prints, turns, strict=True)])
-        light = rest.mean(0)
-    fitted = np.array([np.sum(prints == number) if number >= 0 else len(cells) for number in prints]).clip(2)
-    measured = np.array([_measure(each - light) for each in rest]) * (fitted / (fitted - 1))[:, None, None, None]
+    light = cells.mean(0)
+    measured = np.array([_measure(each - light) for each in cells]) * len(cells) / max(len(cells) - 1, 1)
 
     covariances = np.empty((2, len(_WIDTHS) + 1, 3, 3))
     for axis, kind in np.ndindex(covariances.shape[:2]):
@@ -77,13 +70,11 @@ def learn_evenness(cells: np.ndarray, prints: np.ndarray, turns: np.ndarray, cou
     covariances = np.array([covariances, covariances[::-1] + covariances / len(cells)])
     room = _STEADIEST_DELTA_E**2 + 0.02 * np.trace(covariances, axis1=-2, axis2=-1)
     whiten = np.linalg.inv(np.linalg.cholesky(covariances + room[..., None, None] * np.eye(3)))
-    return {"light": light, "printed": printed, "even_whiten": whiten}, _distances(measured, whiten[0]).max((1, 2))
+    return {"light": light, "even_whiten": whiten}, _distances(measured, whiten[0]).max((1, 2))
 
 
-def unevenness(
-    cells: np.ndarray, print_: int, turns: int, arrays: Arrays, limit: float, tolerance: float | None
-) -> Unevenness:
-    measured = _measure(cells - arrays["light"] - np.rot90(arrays["printed"][print_], -turns))
+def unevenness(cells: np.ndarray, arrays: Arrays, limit: float, tolerance: float | None) -> Unevenness:
+    measured = _measure(cells - arrays["light"])
     scores = min((_distances(measured, whiten) for whiten in arrays["even_whiten"]), key=np.max) / limit
     if tolerance:  # what is within the plant's tolerance between tiles is within it on one tile
         scores = np.minimum(scores, np.linalg.norm(measured, axis=2) / tolerance)

@@ -1,22 +1,19 @@
 """A part's face as the surface check reads it: the logarithm of its light, carried on smoothly past its edge."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from kernels.levelling import BLACK
 from kernels.rim import fill_outside
 from service.inspection.part.part import Part
-
-Residue = Callable[[np.ndarray, np.ndarray], None]
 
 CELL = 16
 LEVELS = 5  # of the pyramid; at the last, a cell is a pixel
 LOG_UNIT = 8192
 _LEAST_SIDE = 16 * CELL
-_BLACK = 16  # grey levels added before the logarithm, so that the noise of dark pixels does not explode
-_LOG = np.rint(LOG_UNIT * np.log1p(np.arange(256) / _BLACK)).astype(np.uint16)
+_LOG = np.rint(LOG_UNIT * np.log1p(np.arange(256) / BLACK)).astype(np.uint16)
 _FILL_STEP = 8
 _TAPER_PX = 15
 MIDDLE = 2**15  # stands for no difference, in a plane that is a difference of logarithms
@@ -36,16 +33,13 @@ def to_log(pixels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     return cv2.LUT(pixels, _LOG, out)
 
 
-def face_of(part: Part, rim_px: int, in_colour: bool, residue: Residue | None) -> Face:
-    """`residue` takes a fixed print out of the light, in place."""
+def face_of(part: Part, rim_px: int, in_colour: bool) -> Face:
     mask = part.mask(rim_px)
     height, width = mask.shape
     shape = [max(side + -side % CELL, _LEAST_SIDE) for side in mask.shape]
 
     light = np.empty(shape, np.uint16)
     to_log(part.grey, light[:height, :width])
-    if residue:
-        residue(light[:height, :width], mask)
     _extend(light, mask, part)
     colours = _colours(part, mask, shape) if in_colour else []
 

@@ -10,7 +10,6 @@ LINE_LENGTH_PX = 120
 class SurfaceFindings:
     held_out: dict[int, float]  # by part: its score from networks that never saw it
     mm_per_px: tuple[float, float] | None
-    fixed_print: bool
     spot_px: float | None  # the smallest that is caught
     line_px: float | None
 
@@ -21,9 +20,7 @@ class SurfaceFindings:
             if self.line_px
             else "no line of any width tried"
         )
-        printed = ["The print is fixed, so it is taken away before faults are looked for."] * self.fixed_print
         return [
-            *printed,
             f"The smallest marks that it catches, if {CONTRAST:.0%} darker than around them: {spot}, and {line}.",
         ]
 

@@ -6,23 +6,14 @@ import numpy as np
 
 from service.inspection.check import Arrays
 from service.inspection.part.part import Part
-from service.inspection.surface.face import Face, face_of
-from service.inspection.surface.fixed_print import FixedPrints
+from service.inspection.surface.face import face_of
+from service.inspection.surface.features import features_of
 from service.inspection.surface.network import Network
 
 RIM_PX = 2
+_AT_ONCE = 4096  # cells: the networks' sums for so many stay in cache
 # By family of fault. A good part almost never has a dark line, and often has a harmless glint or fibre.
 _TRUST = np.array([1, 0.8, 0.5, 0.8], np.float32)
-
-
-@dataclass(frozen=True, slots=True)
-class Reader:
-    prints: FixedPrints
-    in_colour: bool
-
-    def face(self, part: Part, taught_from_it: bool = False) -> Face:
-        printed = self.prints.on(part, taught_from_it)
-        return face_of(part, RIM_PX, self.in_colour, printed.residue if printed else None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,3 +33,35 @@ class Judge:
     @classmethod
     def of(cls, arrays: Arrays) -> Judge:
         return cls(Network(*(arrays[name] for name in Network._fields)), arrays["usual"])
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    evidence: np.ndarray  # of a fault, in each cell
+    on_part: np.ndarray  # bool, by cell
+    light: np.ndarray  # a picture in which faults stand out
+    grain: float  # how unlike the good parts' the whole surface is; 1 at the limit as taught
+
+
+@dataclass(frozen=True, slots=True)
+class Detector:
+    """All that was learned of one kind of picture: parts as they are, or with their print taken away."""
+
+    judge: Judge
+    in_colour: bool
+    grain: np.ndarray  # the good parts' spread of detail at each level, as a logarithm
+    grain_room: np.ndarray
+    scale: float  # brings its evidence to the recipe's limit, if that is another detector's
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> Detector:
+        scale = float(arrays.get("scale", 1))
+        return cls(Judge.of(arrays), bool(arrays["in_colour"]), arrays["grain"], arrays["grain_room"], scale)
+
+    def read(self, part: Part) -> Reading:
+        features = features_of(face := face_of(part, RIM_PX, self.in_colour))
+        table = features.table.reshape(len(features.table), -1)
+        runs = (table[:, start : start + _AT_ONCE] for start in range(0, table.shape[1], _AT_ONCE))
+        evidence = np.concatenate([self.judge.evidence(run).max(0) for run in runs]).reshape(features.on_part.shape)
+        grain = float((np.abs(features.spreads - self.grain) / self.grain_room).max())
+        return Reading(evidence * self.scale, features.on_part, face.light, grain)

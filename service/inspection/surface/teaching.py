@@ -12,12 +12,11 @@ from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, Lesson
 from service.inspection.limits import ONE_ODD_IN, odd_ones, prediction_limit, robust_spread, tidy
 from service.inspection.part.part import Part
 from service.inspection.surface import planting
-from service.inspection.surface.face import CELL, LOG_UNIT
+from service.inspection.surface.face import CELL, LOG_UNIT, Face, face_of
 from service.inspection.surface.features import features_of
 from service.inspection.surface.findings import CONTRAST, LINE_LENGTH_PX, SurfaceFindings
-from service.inspection.surface.fixed_print import FixedPrints, learn_fixed_prints
 from service.inspection.surface.network import Network, fit
-from service.inspection.surface.reading import Judge, Reader
+from service.inspection.surface.reading import RIM_PX, Judge
 
 _FAULTS = 800
 _FAULTS_PER_PART = 50
@@ -28,10 +27,12 @@ _TAIL_OFFSET = 6.0  # the logarithm of evidence plus this is about normal
 _GRAIN_MARGIN = np.log(1.6)
 _SPOTS_PX, _LINES_PX = (2, 3, 4, 6, 8, 12, 18, 28, 44), (0.25, 0.4, 0.6, 1, 1.5, 2.5, 4, 7)
 _TRIALS = 10
+_MOST_UNKNOWN = 0.5  # of the print of a part that is learned from
 _SUSPECT = 6  # standard deviations by which a part's peak in some feature stands out from the others'
 
 # Changes the pixels near x, y of the part at this place in the lesson; returns a label, and where the fault is.
 Plant = Callable[[np.ndarray, int, int, int], tuple[int, np.ndarray]]
+Reader = Callable[[Part], Face]
 Planted = tuple[int, int, np.ndarray]  # the part, the label, and the features of the fault's cells
 
 
@@ -40,22 +41,29 @@ class _Seen:
     cells: np.ndarray
     spreads: np.ndarray
     detail: np.ndarray
+    unknown: float  # the share of its print
 
 
-def teach(lesson: Lesson) -> tuple[float, Arrays]:
+def teach(lesson: Lesson, by_print: bool) -> tuple[float, Arrays]:
+    """The limit and the arrays of one detector: of the parts with their print taken away, or as they are."""
     sound = [i for i in range(len(lesson.names)) if i not in lesson.left_out]  # as far as the other checks can tell
     sound = sound if len(sound) >= LEAST_PARTS else list(range(len(lesson.names)))
-    rng, prints = np.random.default_rng(0), learn_fixed_prints(lesson, sound)
-    reader = Reader(FixedPrints(prints), all(lesson.part(i).in_colour for i in lesson.some(3)))
+    rng, in_colour = np.random.default_rng(0), all(lesson.part(i).in_colour for i in lesson.some(3))
+
+    def reader(part: Part) -> Face:
+        return face_of(part.levelled if by_print else part, RIM_PX, in_colour)
+
     seen = [_see(rng, reader, part, _GOOD_CELLS // len(lesson.names)) for part in lesson.parts("Learning the surface")]
-    usual_detail = np.median([each.detail for each in seen], axis=0)
+    if by_print:
+        sound = [i for i in sound if seen[i].unknown < _MOST_UNKNOWN] or sound
+    usual_detail = np.median([seen[i].detail for i in sound], axis=0)
 
     def any_fault(pixels: np.ndarray, x: int, y: int, place: int) -> tuple[int, np.ndarray]:
         return planting.plant(rng, pixels, x, y, np.sqrt(seen[place].detail * usual_detail))
 
     kept = _unsuspected(seen, sound)
     faults = list(_planted(rng, lesson, reader, kept, [any_fault] * _FAULTS, "Planting faults"))
-    context = features_of(reader.face(lesson.part(0))).context
+    context = features_of(reader(lesson.part(0))).context
     for last_round in False, True:
         folds = [_fit_fold(rng, seen, kept, faults, k, context) for k in lesson.track(range(FOLDS), "Weighing them")]
         peaks = np.array([folds[i % FOLDS](each.cells).max(1) for i, each in enumerate(seen)])
@@ -79,11 +87,11 @@ def teach(lesson: Lesson) -> tuple[float, Arrays]:
         for sizes, shape in ((_SPOTS_PX, _spot), (_LINES_PX, _line))
     ]
     scores = dict(enumerate(np.maximum(held_out / limit, 0).tolist()))
-    lesson.findings["surface"] = SurfaceFindings(scores, lesson.header.mm_per_px, bool(prints), *smallest)
+    lesson.findings["surface"] = SurfaceFindings(scores, lesson.header.mm_per_px, *smallest)
     spreads = np.array([seen[i].spreads for i in kept])
     grain = {"grain": (spreads.max(0) + spreads.min(0)) / 2, "grain_room": np.ptp(spreads, axis=0) / 2 + _GRAIN_MARGIN}
     judge = Judge(Network.mean(folds), judges[0].usual)
-    return limit, judge.arrays() | prints | grain | {"in_colour": np.array(reader.in_colour)}
+    return limit, judge.arrays() | grain | {"in_colour": np.array(in_colour), "by_print": np.array(by_print)}
 
 
 def _unsuspected(seen: list[_Seen], parts: list[int]) -> list[int]:
@@ -97,7 +105,7 @@ def _unsuspected(seen: list[_Seen], parts: list[int]) -> list[int]:
 
 
 def _see(rng: np.random.Generator, reader: Reader, part: Part, most: int) -> _Seen:
-    face = reader.face(part, taught_from_it=True)
+    face = reader(part)
     features = features_of(face)
     cells, most = features.table[:, features.on_part], max(most, 1000)
     if cells.shape[1] > most:
@@ -109,7 +117,8 @@ def _see(rng: np.random.Generator, reader: Reader, part: Part, most: int) -> _Se
     )
     planes = [face.light, *(cv2.resize(plane, None, fx=2, fy=2) for plane in face.colours)]
     light, *colours = (planting.detail_by_width(plane[middle].astype(np.float32) / LOG_UNIT) for plane in planes)
-    return _Seen(cells, features.spreads, np.array([light, np.max(colours, axis=0)] if colours else [light]) + 1e-6)
+    detail = np.array([light, np.max(colours, axis=0)] if colours else [light]) + 1e-6
+    return _Seen(cells, features.spreads, detail, part.printed.unknown if part.printed else 0)
 
 
 def _planted(
@@ -126,7 +135,7 @@ def _planted(
         points = points.astype(int)[mask[tuple(points.astype(int).T)] > 0]
         done = [plant(pixels, x, y, place) for (y, x), plant in zip(points.tolist(), waiting, strict=False)]
         if done:
-            table = features_of(reader.face(replace(part, pixels=pixels), taught_from_it=True)).table
+            table = features_of(reader(replace(part, pixels=pixels))).table
             for label, where in done:
                 if len(where := where[mask[tuple(where.T)] > 0] // CELL):
                     cells = np.unique(np.ravel_multi_index(where.T, table.shape[1:]))

@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from service.inspection.surface.fixed_print import FixedPrints, learn_fixed_prints
 
 from acquisition.simulator.scene import Placement, expose, field
 from config.errors import InputError
@@ -13,7 +14,6 @@ from service.inspection.check import Lesson
 from service.inspection.inspect import inspect
 from service.inspection.part.part import Part
 from service.inspection.recipe import load_recipe
-from service.inspection.surface.fixed_print import FixedPrints, learn_fixed_prints
 from service.inspection.teach import Choices, teach
 from tests.scans import GLAZE, MM_PER_PX, tile
 

@@ -1,0 +1,108 @@
+"""How printer, kiln and camera together change a design file's colours, and blur and shift its inks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import cv2
+import numpy as np
+
+from service.inspection.print.light import Light
+
+_DEGREE = 4
+_REACH_PX = 8  # of the filters
+_BAND_PIXELS, _RUN = 2**20, 2**13
+_ROUNDS = 6
+_POINTS = 200_000  # of all the tiles, that are fitted to
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Points of one good tile."""
+
+    in_scan: np.ndarray  # (n, 2): x and y
+    seen: np.ndarray  # (n, 3)
+    terms: np.ndarray  # (n, terms) of the file there
+
+    @classmethod
+    def at(cls, file: np.ndarray, in_file: np.ndarray, in_scan: np.ndarray, seen: np.ndarray) -> Sample:
+        """`file` is (rows, columns, channels). Its terms are read between pixels just as a design is."""
+        corners = np.floor(in_file).astype(int).clip(0, np.array(file.shape[1::-1]) - 2)
+        shares, planes, terms = (in_file - corners).clip(0, 1).astype(np.float32), _planes(file), 0
+        for step in np.ndindex(2, 2):
+            x, y = (corners + step).T
+            terms += np.where(step, shares, 1 - shares).prod(1) * _terms(planes[:, y, x], file.shape[2])
+        return cls(in_scan, seen, np.transpose(terms))
+
+
+def points_per_tile(tiles: int) -> int:
+    return _POINTS // tiles
+
+
+def _planes(file: np.ndarray) -> np.ndarray:
+    """(5 * channels, rows, columns): each channel, from -1 to 1; then its slopes, and what two blurs change in it."""
+    raw = [each.astype(np.float32) / 127.5 - 1 for each in cv2.split(file)]
+    soft = [cv2.GaussianBlur(each, (3, 3), 0.6) for each in raw]
+    slopes = [cv2.Sobel(each, cv2.CV_32F, 1 - axis, axis, scale=1 / 8) for each in soft for axis in (0, 1)]
+    sizes = (5, 5), (2 * _REACH_PX - 3,) * 2
+    blurs = [cv2.GaussianBlur(each, size, size[0] / 5) - each for each in soft for size in sizes]
+    return np.array([*soft, *slopes, *blurs])
+
+
+def _products(channels: int) -> list[tuple[int, ...]]:
+    return [each for degree in range(_DEGREE + 1) for each in combinations_with_replacement(range(channels), degree)]
+
+
+def _terms(planes: np.ndarray, channels: int) -> np.ndarray:
+    """(terms, n) from (planes, n): every product of the channels up to _DEGREE, and then the filters."""
+    products = _products(channels)
+    terms = np.empty((len(products) + len(planes) - channels, planes.shape[1]), np.float32)
+    terms[0], terms[len(products) :] = 1, planes[channels:]
+    for number, factors in enumerate(products[1:], 1):
+        np.multiply(terms[products.index(factors[:-1])], planes[factors[-1]], out=terms[number])
+    return terms
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """From a file's values to the camera's RGB, in even light."""
+
+    weights: np.ndarray  # (terms, 3)
+
+    def of(self, file: np.ndarray) -> np.ndarray:
+        out, step = np.empty((*file.shape[:2], 3), np.uint8), max(_BAND_PIXELS // file.shape[1], 8 * _REACH_PX)
+        weights = self.weights.astype(np.float32)
+        for top in range(0, len(file), step):
+            first = max(top - _REACH_PX, 0)
+            planes = _planes(file[first : top + step + _REACH_PX])[:, top - first :][:, :step]
+            planes, band = planes.reshape(len(planes), -1), out[top : top + step].reshape(-1, 3)
+            for start in range(0, len(band), _RUN):
+                colours = _terms(planes[:, start : start + _RUN], file.shape[2]).T @ weights
+                band[start : start + _RUN] = np.clip(colours + 0.5, 0, 255)
+        return out
+
+
+def learn_response(samples: Sequence[Sample], channels: int, cell_px: int) -> tuple[Response, Light]:
+    """The colours, each tile's own shade and the light are fitted in turn. What lies far off counts for little."""
+    in_scan, seen, terms = (np.concatenate([getattr(each, key) for each in samples]) for key in Sample.__slots__)
+    tiles = np.repeat(np.arange(len(samples)), [len(each.seen) for each in samples])
+    _, tones, counts = np.unique(seen // 16 @ (1, 16, 256), return_inverse=True, return_counts=True)
+    rarity = 1 / np.sqrt(counts[tones] + 50)  # a vein's colour must be right too
+    terms, degrees = terms.astype(float), [len(each) for each in _products(channels)]
+    # Colours that no tile showed must come out near to what a plain curve would give.
+    stiffness = np.diag(np.pad(1e-7 * 10.0 ** np.array(degrees).clip(0, 2), (0, terms.shape[1] - len(degrees)), "edge"))
+    light, gains, weights = Light.even(cell_px), np.ones((len(samples), 3)), rarity
+    for _ in range(_ROUNDS):
+        gain, offset = light.at(in_scan)
+        even = (seen - offset[:, None]) / gain[:, None]
+        weighted = terms.T * (weights / weights.sum())
+        response = np.linalg.solve(weighted @ terms + stiffness, weighted @ (even / gains[tiles]))
+        printed = terms @ response
+        sums = [[np.bincount(tiles, weights * column) + 1e-3 for column in each.T] for each in (even, printed)]
+        gains = np.divide(*sums).T
+        gains /= np.median(gains, axis=0)
+        printed *= gains[tiles]
+        misses = np.abs(even - printed).mean(1)
+        weights = rarity / np.maximum(misses / (4 * np.median(misses) + 1e-3), 1)
+        light = light.improved(in_scan, seen.mean(1), printed.mean(1))
+    return Response(response), light

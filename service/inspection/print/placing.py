@@ -1,0 +1,85 @@
+"""Finding where in a design a part was cut from, in any quarter turn."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernels.block_means import block_means
+from service.inspection.part.outline import UNIT_SQUARE
+from service.inspection.part.part import Part
+from service.inspection.print.aligning import landmarks
+from service.inspection.print.index import Index, Lead
+from service.inspection.print.light import Light
+from service.inspection.print.pattern import Pattern, from_cells
+from service.inspection.print.warp import Warp, affine_between
+
+_MOST_STRETCH = 1.6  # of one side against the other, from pixels that are not square
+
+
+def corners_of(part: Part) -> np.ndarray:
+    """In its own pixels, clockwise from the top left."""
+    return part.outline.corners_px - part.origin if part.outline else UNIT_SQUARE * part.pixels.shape[1::-1] - 0.5
+
+
+def sides_of(part: Part) -> np.ndarray:
+    """Across and along, in pixels."""
+    corners = corners_of(part)
+    return np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1).reshape(2, 2).mean(0)
+
+
+@dataclass(frozen=True, slots=True)
+class Pose:
+    """One way to stand a part upright."""
+
+    turns: int
+    affine: np.ndarray  # from the part's pixels to upright ones
+    pattern: Pattern  # upright
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """What a part is placed by."""
+
+    size: np.ndarray  # of its pixels
+    pattern: Pattern  # as it lies in the scan
+    points: np.ndarray  # at which it is aligned
+    poses: list[Pose]
+
+    @classmethod
+    def at(cls, part: Part, tile_px: np.ndarray, light: Light) -> Look:
+        """`tile_px` is a tile's width and height in the design. A part that fills the frame keeps its own size."""
+        cell, half = light.cell_px, light.cell_px // 2
+        halves = light.taken_from(block_means(part.grey, half, half), part.origin, half)
+        pattern = Pattern.of(np.maximum(halves, 0), block_means(part.flat_face, half, half) == 255)
+        corners, sides, to_px, poses = corners_of(part), sides_of(part), from_cells(cell), []
+        for turns in range(4):
+            own = np.roll(sides, turns)
+            size = tile_px if part.outline else own
+            if np.ptp(np.log(size / own)) < np.log(_MOST_STRETCH):
+                upright, turned = UNIT_SQUARE * size - 0.5, np.roll(corners, -turns, axis=0)
+                to_own = affine_between(*((each - to_px[:, 2]) / cell for each in (upright, turned)))
+                cells = tuple(np.maximum(size // cell, 1).astype(int).tolist())
+                poses.append(Pose(turns, affine_between(turned, upright), pattern.seen_through(to_own, cells)))
+        return cls(np.array(part.pixels.shape[1::-1]), pattern, landmarks(pattern, cell), poses)
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    sheet: int
+    turns: int
+    warp: Warp  # from the part's pixels to the sheet's
+    likeness: float  # of the two patterns, up to 1
+    overlap: float  # the share of the part that the sheet holds
+
+
+def place_at(look: Look, pose: Pose, lead: Lead, sheets: Sequence[Pattern], cell_px: int) -> Place:
+    there = sheets[lead.sheet].seen_through(np.column_stack([np.eye(2), lead.offset]), pose.pattern.cells.shape[1::-1])
+    moved = pose.affine + np.column_stack([np.zeros((2, 2)), lead.offset * cell_px])
+    return Place(lead.sheet, pose.turns, Warp.affine(look.size, moved), *pose.pattern.likeness(there))
+
+
+def leads_for(look: Look, index: Index, most: int, **budget: int) -> Iterator[tuple[Pose, Lead]]:
+    """Those with the most votes first."""
+    found = [(pose, lead) for pose in look.poses for lead in index.leads(pose.pattern, most, **budget)]
+    yield from sorted(found, key=lambda each: -each[1].votes)[:most]

@@ -1,0 +1,181 @@
+"""Teaching the print: from the printer's files, or from the good tiles alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from kernels.block_means import block_means
+from service.inspection.check import Lesson, evenly_spaced
+from service.inspection.limits import tidy
+from service.inspection.part.part import Part
+from service.inspection.print.design import Design, Patch, PrintSettings
+from service.inspection.print.findings import PrintFindings
+from service.inspection.print.from_files import learn_printing
+from service.inspection.print.joining import Join, join
+from service.inspection.print.light import Light
+from service.inspection.print.mosaic import Mosaic, balance
+from service.inspection.print.pattern import BLANK, cell_px_for
+from service.inspection.print.placing import Look, sides_of
+from service.inspection.print.printed import TRUSTED
+from service.inspection.print.trust import Trust
+
+_LOOKED_AT = 12  # parts, for the trust and for the light's first guess
+_LEAST_KNOWN = 0.5  # of a new tile, on average, for a design to be of use
+_LIKENESS = 0.7, 0.55  # a tile is placed from this share of a usual good one's likeness, and always from the second
+_FACE_AREA = 1.2  # tiles: a sheet that is larger was joined from cuts
+_FEW_EXAMPLES = 5  # where other faces have more, a face that came once or twice is taken for a mistake
+_KINDRED = 12  # grey levels in mean colour, beyond the other faces' range, from which a rare face is a stray
+_ALL = 0.9  # of a tile: with more unknown than this it was not found at all
+
+
+@dataclass(frozen=True, slots=True)
+class TaughtPrint:
+    design: Design
+    patch: Callable[[int], Patch | None] = lambda _: None  # of the design without a part, by its place in the lesson
+
+    def without(self, place: int) -> Design:
+        return replace(self.design, held_out=partial(self.patch, place))
+
+    @property
+    def settings(self) -> PrintSettings:
+        return PrintSettings(most_unknown=self.design.most_unknown)
+
+
+def teach_print(lesson: Lesson, files: Sequence[Path]) -> TaughtPrint | None:
+    """None if there is no file, and the parts do not repeat each other enough."""
+    part = lesson.part  # which the lesson replaces, once it has the design
+    tile_px = _usual_sides([lesson.part(i) for i in lesson.some(_LOOKED_AT)])
+    light = _first_light(lesson, cell_px_for(tile_px))
+    looks = [Look.at(part, tile_px, light) for part in lesson.parts("Looking at the print")]
+    if not all(look.poses for look in looks):
+        return None
+    if files:
+        printing = learn_printing(files, lesson, looks, tile_px, light.cell_px)
+        wholes = [np.broadcast_to(np.uint8(255), each.shape[:2]) for each in printing.colours]
+        sheets, light, tile_px, mosaic_of = (
+            list(zip(printing.colours, wholes, strict=True)),
+            printing.light,
+            printing.tile_px,
+            {},
+        )
+    else:
+        if np.mean([look.pattern.strength < BLANK for look in looks]) > 0.8:
+            return None
+        joins = _without_strays(join(looks, lesson.part, light.cell_px, lesson.track), lesson)
+        if 2 * sum(len(each.warps) for each in joins if len(each.warps) > 1) < len(looks):
+            return None
+        classes = np.unique(lesson.classes.of_part if lesson.classes else [0] * len(looks), return_inverse=True)[1]
+        shades = balance(joins, lesson.part, classes, light.cell_px)
+        mosaics = [Mosaic(each, part, shades) for each in lesson.track(joins, "Building the design")]
+        mosaic_of = {tile: (number, each) for number, each in enumerate(mosaics) for tile in each.warps}
+        sheets, light = [each.colours() for each in mosaics], shades.light
+
+    def patch(trust: Trust, place: int) -> Patch | None:
+        if place not in mosaic_of:
+            return None
+        number, mosaic = mosaic_of[place]
+        corner, *colours = mosaic.without(place)
+        return number, corner, trust.sheet(*colours)
+
+    draft = Design.of([Trust.full().sheet(*each) for each in sheets], light, tile_px, _LIKENESS[1] * _LIKENESS[0])
+    if not (trust := _learn_trust(lesson, TaughtPrint(draft, lru_cache(1)(partial(patch, Trust.full()))), bool(files))):
+        return None
+    for sheet, each in zip(draft.sheets, sheets, strict=True):
+        sheet[:] = trust.sheet(*each)
+    places = (draft.place(Look.at(lesson.part(i), tile_px, light)) for i in lesson.some(_LOOKED_AT))
+    usual = np.median([place.likeness for place in places if place] or [1])
+    design = replace(draft, least_likeness=min(_LIKENESS[0] * float(usual), _LIKENESS[1]))
+    taught = TaughtPrint(design, lru_cache(2)(partial(patch, trust)))
+
+    tried = lesson.track(range(len(looks)), "Trying the design")
+    unknown = np.array([taught.without(i).on(lesson.part(i)).unknown for i in tried])
+    strays = [i for i in np.flatnonzero(unknown > _ALL).tolist() if i not in mosaic_of]
+    unknown = np.delete(unknown, strays)
+    known = 1 - float(unknown.mean())
+    lesson.findings["print"] = _findings(design, len(files), known)
+    if known < _LEAST_KNOWN:
+        return None
+    lesson.leave_out(strays, "print")
+    return replace(taught, design=replace(design, most_unknown=_most_unknown(unknown, lesson)))
+
+
+def _usual_sides(parts: list[Part]) -> np.ndarray:
+    """The width and height of the first, as the median of all, whichever way round they lie."""
+    sides = np.array([sides_of(part) for part in parts])
+    usual = np.median(np.sort(sides), axis=0)
+    return usual if sides[0, 0] <= sides[0, 1] else usual[::-1]
+
+
+def _first_light(lesson: Lesson, cell_px: int) -> Light:
+    """From the columns of the scans alone, so that a highlight is not taken for a pattern that all tiles share."""
+    columns: dict[int, list[np.ndarray]] = {}
+    for part in map(lesson.part, lesson.some(3 * _LOOKED_AT)):
+        skip, face = -part.origin[0] % cell_px, part.flat_face
+        grey, on = (block_means(each[:, skip:], cell_px, cell_px) for each in (part.grey, face))
+        usual = cv2.mean(part.grey, face)[0] + 1
+        for x in np.flatnonzero((on == 255).any(0)).tolist():
+            columns.setdefault((part.origin[0] + skip) // cell_px + x, []).append(
+                (grey[on[:, x] == 255, x] + 1.0) / usual
+            )
+    known = sorted(columns)
+    gains = np.interp(np.arange(known[-1] + 1), known, [np.median(np.concatenate(columns[x])) for x in known])
+    gains = cv2.GaussianBlur(gains[None], (0, 0), 1.5, borderType=cv2.BORDER_REPLICATE)
+    return Light(np.dstack([gains / np.median(gains), 0 * gains]).astype(np.float32), cell_px)
+
+
+def _without_strays(joins: list[Join], lesson: Lesson) -> list[Join]:
+    """A face that came once may be a rare one. It is a stray if the others came often, or are of another colour."""
+    counts = np.array([len(each.warps) for each in joins])
+    if not (is_rare := counts <= 2).any() or counts[is_rare].sum() > counts.sum() / 3:
+        return joins
+    parts = [[lesson.part(tile) for tile in list(each.warps)[:_LOOKED_AT]] for each in joins]
+    colours = [np.array([cv2.mean(part.pixels, part.flat_face)[:3] for part in some]) for some in parts]
+    common = np.concatenate([each for each, rare in zip(colours, is_rare, strict=True) if not rare])
+    # With `usual` examples of each face on average, so many faces would come once.
+    usual = counts[~is_rare].mean()
+    are_expected = len(joins) * usual * np.exp(-usual) > 0.1 or usual < _FEW_EXAMPLES
+
+    def is_stray(number: int) -> bool:
+        away = np.linalg.norm(colours[number].mean(0) - common, axis=1).min()
+        return bool(away > _KINDRED + np.linalg.norm(common.std(0))) or (counts[number] == 1 and not are_expected)
+
+    return [each for number, each in enumerate(joins) if not (is_rare[number] and is_stray(number))]
+
+
+def _learn_trust(lesson: Lesson, draft: TaughtPrint, from_files: bool) -> Trust | None:
+    """None if taking the design away leaves more detail than there was, as where tiles only looked alike."""
+    tiles, gains = [], []
+    for place in evenly_spaced(len(lesson.names), _LOOKED_AT):
+        part = replace(lesson.part(place), printed=(printed := draft.without(place).on(lesson.part(place))))
+        counts = cv2.erode(cv2.inRange(printed.trust, TRUSTED, 255) & part.flat_face, np.ones((15, 15), np.uint8))
+        if counts.mean() > 0.1 * 255:
+            tiles.append((cv2.cvtColor(printed.expected, cv2.COLOR_RGBA2GRAY), part.levelled.pixels, counts))
+            gains.append(_detail(part.levelled.grey, counts) / _detail(part.grey, counts))
+    return Trust.learn(tiles) if tiles and (from_files or np.median(gains) < 1) else None
+
+
+def _detail(grey: np.ndarray, mask: np.ndarray) -> float:
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.5)
+    return (cv2.norm(smooth - cv2.blur(smooth, (25, 25)), cv2.NORM_L2, mask) + 1e-3) / (cv2.mean(smooth, mask)[0] + 1)
+
+
+def _most_unknown(unknown: np.ndarray, lesson: Lesson) -> float:
+    """Far more than the good tiles had, each against the design without it. One or two rare faces do not widen it."""
+    most = float(np.quantile(unknown, 0.97, method="lower" if len(unknown) > 30 else "higher"))
+    if most < _ALL:
+        return tidy(min(1.5 * most + 0.25, _ALL))
+    lesson.notes.append(
+        f"{np.mean(unknown > _ALL):.0%} of the parts have a print that no other has, so a print that is not known "
+        "cannot be rejected for that; give more parts, or --design"
+    )
+    return 1.0
+
+
+def _findings(design: Design, files: int, known: float) -> PrintFindings:
+    areas = np.array([pattern.known.sum() for pattern in design.patterns]) * design.light.cell_px**2
+    areas = areas / design.tile_px.prod()
+    return PrintFindings(files, len(areas), float(areas.sum()), areas.max() > _FACE_AREA, known, known >= _LEAST_KNOWN)

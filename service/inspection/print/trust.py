@@ -1,0 +1,79 @@
+"""How closely good tiles follow a design, pixel by pixel: less so along its sharp edges, and in the dark."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from kernels.levelling import BLACK
+from service.inspection.print.printed import TRUSTED
+
+GUESSED_PX = 6  # past what is known, a design is carried on, since the print slips on the tile
+
+_ROOM = 1.3  # times the usual miss, up to which the trust is full
+_LEAST_TRUST = 64  # so that a fault on the sharpest edge is still seen
+_BAND_ROWS, _REACH_PX = 512, 16
+_LOG = np.log(np.arange(256, dtype=np.float32) + BLACK)
+
+
+def _causes(grey: np.ndarray) -> list[np.ndarray]:
+    """What the variance of a miss is a sum of: a constant, the print's slope and its curvature, and darkness."""
+    light = cv2.LUT(grey, _LOG)
+    slopes = [cv2.Sobel(light, cv2.CV_32F, 1 - axis, axis, scale=1 / 8) for axis in (0, 1)]
+    edges = slopes[0] ** 2 + slopes[1] ** 2, (cv2.GaussianBlur(light, (5, 5), 1) - light) ** 2
+    return [np.ones_like(light), *(cv2.blur(each, (3, 3)) for each in edges), np.exp(2 * (_LOG[128] - light))]
+
+
+@dataclass(frozen=True, slots=True)
+class Trust:
+    weights: np.ndarray  # of the causes, in variances at which the trust begins to fall
+
+    @classmethod
+    def full(cls) -> Trust:
+        return cls(np.zeros(4))
+
+    @classmethod
+    def learn(cls, tiles: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Trust:
+        """From each tile's expected grey, its levelled pixels at full trust, and where those count."""
+        from scipy.optimize import nnls
+
+        causes, squares = [], []
+        for grey, levelled, counts in tiles:
+            miss = cv2.GaussianBlur(levelled.astype(np.float32), (0, 0), 0.8)
+            square = np.atleast_3d(np.square(miss - cv2.blur(miss, (15, 15)))).mean(2)
+            some = np.flatnonzero(counts)[:: max(counts.size // 30_000, 1) | 1]
+            causes.append(np.array([each.ravel()[some] for each in _causes(grey)]).T)
+            squares.append(square.ravel()[some])
+        table, seen = np.concatenate(causes).astype(float), np.concatenate(squares)
+        expected = np.full(len(seen), seen.mean() + 1e-3)
+        for _ in range(4):  # a variance is known to a share of itself, and a defect must not widen it
+            weights = nnls(table / expected[:, None], np.minimum(seen / expected, 12))[0]
+            expected = table @ weights + 1e-3
+        return cls(weights / (_ROOM**2 * np.quantile(expected, 0.3)))
+
+    def sheet(self, rgb: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """RGBA from uint8 colours, and a mask that is 255 where they are known."""
+        sheet = np.empty((*known.shape, 4), np.uint8)
+        for top in range(0, len(sheet), _BAND_ROWS):
+            first = max(top - _REACH_PX, 0)
+            rows = slice(first, top + _BAND_ROWS + _REACH_PX)
+            sheet[top : top + _BAND_ROWS] = self._band(rgb[rows], known[rows])[top - first :][:_BAND_ROWS]
+        return sheet
+
+    def _band(self, rgb: np.ndarray, known: np.ndarray) -> np.ndarray:
+        rgb, guessed = _carried_on(rgb, known) if not known.all() else (rgb, known)
+        causes = _causes(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
+        variance = sum(np.float32(weight) * cause for weight, cause in zip(self.weights, causes, strict=True))
+        trust = np.maximum(255 / np.sqrt(np.maximum(variance, 1)), _LEAST_TRUST).astype(np.uint8)
+        trust = np.where(known > 0, trust, (guessed > 0) * (trust // (256 // (TRUSTED - 1) + 1)))
+        return np.dstack([rgb, trust.astype(np.uint8)])
+
+
+def _carried_on(rgb: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The colours spread a little further than they will be trusted, so that nothing blends with black."""
+    size = (2 * GUESSED_PX + 5,) * 2
+    sums = cv2.boxFilter(cv2.bitwise_and(rgb, rgb, mask=known), cv2.CV_32F, size)
+    share = cv2.boxFilter(known, cv2.CV_32F, size)
+    means = cv2.divide(sums, cv2.merge([cv2.max(share, 1e-3)] * 3), scale=255, dtype=cv2.CV_8U)
+    return cv2.copyTo(rgb, known, means), cv2.dilate(known, np.ones((2 * GUESSED_PX + 1,) * 2, np.uint8))
