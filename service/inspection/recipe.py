@@ -21,9 +21,8 @@ from service.inspection.focus import FocusSettings
 from service.inspection.geometry.check import Geometry
 from service.inspection.grading import Grading
 from service.inspection.part.finder import Finder, finder_type, warm_finder
-from service.inspection.print.design import Design, PrintSettings
+from service.inspection.print.design import Design, PrintSettings, warm_design
 from service.inspection.print.format_1 import migrated
-from service.inspection.print.printed import warm_printing
 from service.inspection.shade.check import Shade
 from service.inspection.surface.check import Surface
 from service.inspection.texture.check import Texture
@@ -90,7 +89,7 @@ def load_recipe(files: RecipeFiles) -> Recipe:
         raise InputError(f"{path}: part.{error}") from None
     if own := within("print", arrays):
         finder = replace(finder, design=Design.load(validate(PrintSettings, header.print, path, ("print",)), own))
-        warm_printing()
+        warm_design()
     if header.layout == "belt":
         warm_finder()
     focus = None if header.focus is None else validate(FocusSettings, header.focus, path, ("focus",))

@@ -42,13 +42,19 @@ class Part:
         return self.printed.blocks(self.pixels, self.origin, self.flat_face)
 
     @cached_property
+    def tones(self) -> np.ndarray:
+        """Its own shade against its print, which it must have; see `Printed.tones`."""
+        assert self.printed is not None
+        return self.printed.tones(self.pixels, self.origin, self.flat_face)
+
+    @cached_property
     def levelled(self) -> Part:
         """With its print taken away, and without what the design does not hold, unless that is nearly all of it."""
         assert self.printed is not None
         inside = self.inside
         if 0 < self.printed.unknown < 1 - LEAST_KNOWN:
             inside = cv2.bitwise_and(self.mask(0), cv2.dilate(cv2.inRange(self.printed.trust, 1, 255), np.ones((5, 5))))
-        pixels = self.printed.taken_from(self.pixels, self.origin, self.blocks.tones)
+        pixels = self.printed.taken_from(self.pixels, self.origin, self.tones)
         return replace(self, pixels=pixels, inside=inside, printed=None)
 
     @cached_property

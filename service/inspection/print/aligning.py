@@ -1,108 +1,67 @@
 """Laying one picture over another to a fraction of a pixel, by the shifts of small patches."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
+from kernels.patches import sample, shifts
 from service.inspection.print.pattern import Pattern, from_cells
+from service.inspection.print.printed import TRUSTED
 from service.inspection.print.warp import Matches, Warp, mapped
 
-_PATCH = 10  # samples each way
-_PATCHES = 120  # about so many, spread over the part
-_LEAST_LIKENESS = 0.45  # of two patches, for their shift to count
-_SUREST = 0.06  # samples: the least spread that a shift is credited with
-_ROUNDS = 2  # at each scale
-_FINER = 4  # times, from one scale to the next, at most
+_BLOCKS = 90  # of a part, about, each with a landmark
+_MORE = 130  # landmarks, where the print is sharpest
+_CELL_PATCH, _PIXEL_PATCH = 10, 16  # samples each way, with a border of one
+_CELL_SUREST, _PIXEL_SUREST = 0.1, 0.03  # samples: the least spread that a shift is credited with
+_CELL_ROUNDS, _PIXEL_ROUNDS = 2, 3
+_FINER = 4  # times, from one scale to the next
+_SQUARE = np.eye(2)
 
 
-@dataclass(frozen=True, slots=True)
-class Picture:
-    """uint8, with the value to compare in channel `channel`, and a last channel that is at least `known` if it counts."""
-
-    pixels: np.ndarray
-    channel: int
-    known: int
-
-
-def landmarks(pattern: Pattern, cell_px: int) -> np.ndarray:
-    """In pixels: where each block of the pattern is strongest."""
-    clear = cv2.erode(pattern.cells[..., 1], np.ones((3, 3), np.uint8), borderValue=(0,)) == 255
-    strength = cv2.blur(np.square(pattern.values), (3, 3)) * clear
-    side = max(round(np.sqrt(strength.size / _PATCHES)), 1)
-    strength = np.pad(strength, [(0, -length % side) for length in strength.shape])
-    blocks = strength.reshape(-1, side, strength.shape[1] // side, side).transpose(0, 2, 1, 3)
-    blocks = blocks.reshape(*blocks.shape[:2], -1)
-    rows, columns = np.nonzero(blocks.max(2))
-    y, x = np.divmod(blocks.argmax(2)[rows, columns], side)
-    return mapped(from_cells(cell_px), np.column_stack([columns * side + x, rows * side + y]))
+def landmarks(halves: np.ndarray, pattern: Pattern, cell_px: int) -> np.ndarray:
+    """In pixels: the sharpest cell of each block, and of the sharpest quarters of blocks. `halves` is grey."""
+    rows, columns = pattern.cells.shape[:2]
+    edges = cv2.absdiff(halves, cv2.blur(halves, (3, 3)))[: 2 * rows, : 2 * columns]
+    clear = cv2.erode(pattern.cells[..., 1], np.ones((3, 3), np.uint8), borderValue=(0,))
+    sharpness = cv2.blur(cv2.resize(edges, (columns, rows)), (2, 2)) * (clear == 255)
+    side = max(round(np.sqrt(rows * columns / _BLOCKS) / 2), 1)
+    sharpness = cv2.copyMakeBorder(sharpness, 0, -rows % (2 * side), 0, -columns % (2 * side), cv2.BORDER_CONSTANT)
+    quarters = sharpness.reshape(-1, side, sharpness.shape[1] // side, side).transpose(0, 2, 1, 3)
+    quarters = quarters.reshape(*quarters.shape[:2], -1)
+    best = quarters.max(2)
+    leads = best == best.reshape(-1, 2, best.shape[1] // 2, 2).max((1, 3)).repeat(2, 0).repeat(2, 1)
+    least = np.sort(best[~leads])[-_MORE:].min(initial=np.inf)
+    down, across = np.nonzero((best > 0) & (leads | (best >= least)))
+    y, x = np.divmod(quarters[down, across].argmax(1), side)
+    return mapped(from_cells(cell_px), np.column_stack([across * side + x, down * side + y]))
 
 
 def align_patterns(own: Pattern, other: Pattern, points: np.ndarray, start: Warp, cell_px: int) -> Warp:
     """`start` is right to within a cell or so. It and the points are in pixels."""
-    to_px, warp = from_cells(cell_px), start
-    to_cells = cv2.invertAffineTransform(to_px)
-    middles = np.rint(mapped(to_cells, points))
-    seen, points = _patches(own.cells[..., 0], middles, np.eye(2), 1).astype(np.float32), mapped(to_px, middles)
-    for _ in range(_ROUNDS):
-        there = mapped(to_cells, warp(points))
-        if found := _shifts(seen, Picture(other.cells, 0, 128), there, warp.slopes, 1):
-            matched, targets, sureness = found
-            warp = Matches(points[matched], mapped(to_px, targets), sureness / cell_px**2).fitted(start, warp)
+    points, warp, first = points[::2], start, (cell_px - 1) / 2
+    seen, terms = sample(own.cells, 0, (points - first) / cell_px, _SQUARE, _CELL_PATCH, 1), start.terms(points)
+    for _ in range(_CELL_ROUNDS):
+        there, slopes = terms @ warp.weights, warp.slopes
+        wanted = sample(other.cells, 0, (there - first) / cell_px, slopes, _CELL_PATCH, 1)
+        moves, sureness = shifts(seen, wanted, slopes * cell_px, _CELL_SUREST)
+        warp = Matches(points, there + moves, sureness).fitted(start, terms, there)
     return warp
 
 
 def align_pixels(
-    grey: np.ndarray, other: Picture, points: np.ndarray, start: Warp, warp: Warp, cell_px: int
-) -> tuple[Warp, Matches | None]:
-    """From a `warp` that `align_patterns` gave. The result stays near `start` where nothing can be matched."""
-    points, matches, step = np.floor(points) + 0.5, None, cell_px
-    while step > 1:
+    grey: np.ndarray, other: np.ndarray, points: np.ndarray, start: Warp, warp: Warp, cell_px: int
+) -> tuple[Warp, Matches]:
+    """From a `warp` that `align_patterns` gave. The result stays near `start` where nothing can be matched.
+
+    `other` is RGBA or grey, with a last channel that is at least TRUSTED where it counts.
+    """
+    terms, step, own = start.terms(points), cell_px, np.ascontiguousarray(grey)[..., None]
+    while True:
         step = 1 if step <= 3 * _FINER else step // _FINER
-        seen = _shrunk(_patches(grey, points, np.eye(2), step), step).astype(np.float32)
-        for _ in range(_ROUNDS):
-            if found := _shifts(seen, other, warp(points), warp.slopes, step):
-                matches = Matches(points[found[0]], *found[1:])
-                warp = matches.fitted(start, warp)
-    return warp, matches
-
-
-def _patches(pixels: np.ndarray, middles: np.ndarray, slopes: np.ndarray, step: int) -> np.ndarray:
-    """Side by side, each with a border of one sample."""
-    side = (_PATCH + 2) * step
-    offsets = np.arange(side, dtype=np.float32) - (side - 1) / 2
-    maps = [
-        (middle.astype(np.float32)[:, None] + a * offsets).ravel() + b * offsets[:, None]
-        for middle, (a, b) in zip(middles.T, slopes.tolist(), strict=True)
-    ]
-    return cv2.remap(pixels, maps[0], maps[1], cv2.INTER_LINEAR)
-
-
-def _shrunk(patches: np.ndarray, step: int) -> np.ndarray:
-    return patches if step == 1 else cv2.resize(patches, None, None, 1 / step, 1 / step, cv2.INTER_AREA)
-
-
-def _shifts(
-    seen: np.ndarray, other: Picture, there: np.ndarray, slopes: np.ndarray, step: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """Which patches match, where their middles lie in the other picture, and how sure that is: Lucas and Kanade."""
-    sampled = _shrunk(_patches(other.pixels, there, slopes, step), step)
-    wanted = sampled[..., other.channel].astype(np.float32)
-    slope_x, slope_y = (cv2.Sobel(wanted, cv2.CV_32F, 1 - axis, axis, scale=1 / 8) for axis in (0, 1))
-    planes = np.array([slope_x, slope_y, wanted, seen]).reshape(4, _PATCH + 2, -1, _PATCH + 2)[:, 1:-1, :, 1:-1]
-    planes = planes.transpose(2, 0, 1, 3).reshape(len(there), 4, -1)
-    planes -= planes.mean(2, keepdims=True)
-    sums = (planes @ planes.transpose(0, 2, 1)).astype(float)
-    likeness = sums[:, 2, 3] / np.sqrt(sums[:, 2, 2] * sums[:, 3, 3] + 1e-3)
-    is_known = sampled[..., -1].min(0).reshape(len(there), -1).min(1) >= other.known
-    if not (matched := is_known & (likeness > _LEAST_LIKENESS)).any():
-        return None
-    sums, likeness = sums[matched], likeness[matched]
-    gain = np.sqrt(sums[:, 2, 2] / sums[:, 3, 3])
-    noise = (2 * (1 - likeness) * sums[:, 2, 2] / _PATCH**2 + 0.1)[:, None, None]
-    sureness = sums[:, :2, :2] / noise + 0.05 * np.eye(2)
-    pull = (gain[:, None] * sums[:, :2, 3] - sums[:, :2, 2])[..., None] / noise
-    spread = np.linalg.inv(sureness)
-    shifts, to_other = (spread @ pull)[..., 0].clip(-1.5, 1.5), slopes * step
-    spread = to_other @ (spread + _SUREST**2 * np.eye(2)) @ to_other.T
-    return matched, there[matched] + shifts @ to_other.T, np.linalg.inv(spread)
+        side = _PIXEL_PATCH if step == 1 else _CELL_PATCH
+        seen = sample(own, 0, points, _SQUARE, side, step)
+        for _ in range(_PIXEL_ROUNDS):
+            there, slopes = terms @ warp.weights, warp.slopes
+            moves, sureness = shifts(seen, sample(other, TRUSTED, there, slopes, side, step), slopes * step, _PIXEL_SUREST)
+            warp = (matches := Matches(points, there + moves, sureness)).fitted(start, terms, there)
+        if step == 1:
+            return warp, matches

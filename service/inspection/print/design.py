@@ -1,15 +1,17 @@
 """A product's design, in the camera's colours and at its resolution, and how it is laid over a part."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
 
 import cv2
 import numpy as np
 from pydantic import Field
 
 from config.files import Table
+from kernels import warping
 from service.inspection.part.part import Part
-from service.inspection.print.aligning import Picture, align_patterns, align_pixels
+from service.inspection.print.aligning import align_patterns, align_pixels
 from service.inspection.print.index import Index, Lead
 from service.inspection.print.light import Light
 from service.inspection.print.pattern import BLANK, Pattern
@@ -22,7 +24,6 @@ LEAST_OVERLAP = 0.06  # of a part, that a sheet must hold for the part to be pla
 _LEADS = 4  # that are looked at
 _FAR_FEWER = 0.3  # of the best lead's votes: once that has matched, one with fewer is not looked at
 _WINDOW_MARGIN_CELLS = 2
-_BAND_PIXELS = 2**16
 
 Patch = tuple[int, np.ndarray, np.ndarray]  # a sheet, an x and y on it, and pixels that go there
 
@@ -113,12 +114,9 @@ class Design:
     def align(self, part: Part, look: Look, place: Place) -> Warp:
         cell = self.light.cell_px
         warp = align_patterns(look.pattern, self.patterns[place.sheet], look.points, place.warp, cell)
-        origin, window = self._window(place.sheet, warp)
-        there, back = (np.column_stack([np.eye(2), sign * origin]) for sign in (-1, 1))
-        picture = Picture(window, 1, TRUSTED)
-        return align_pixels(part.grey, picture, look.points, place.warp.then(there), warp.then(there), cell)[0].then(
-            back
-        )
+        sheet, there = self._sheet(place.sheet, warp)
+        warp = align_pixels(part.grey, sheet, look.points, place.warp.then(there), warp.then(there), cell)[0]
+        return warp.then(cv2.invertAffineTransform(there))
 
     def on(self, part: Part) -> Printed:
         part = part if self.is_sharp else Part(part.upright)
@@ -127,33 +125,28 @@ class Design:
             return self.printed(part, place, self.align(part, look, place) if self.is_sharp else place.warp)
         if place := self._blank_for(part, look):
             return self.printed(part, place, place.warp)
-        return Printed(np.zeros((*part.pixels.shape[:2], 4), np.uint8), self.light, most_unknown=self.most_unknown)
+        return Printed.nothing(part.pixels.shape[:2], self.light, self.most_unknown)
 
     def printed(self, part: Part, place: Place, warp: Warp) -> Printed:
         """The design is warped onto the scan. The scan itself is never resampled."""
-        origin, window = self._window(place.sheet, warp)
-        expected = np.empty((*part.pixels.shape[:2], 4), np.uint8)
-        step = max(_BAND_PIXELS // expected.shape[1], 1)
-        for rows in (slice(top, top + step) for top in range(0, len(expected), step)):
-            across, down = warp.maps(origin, rows)
-            cv2.remap(window, across, down, cv2.INTER_LINEAR, expected[rows])
+        sheet, there = self._sheet(place.sheet, warp)
+        expected = warping.warp(sheet, warp.then(there).cubics, part.pixels.shape[1])
         face = part.flat_face
-        known = cv2.countNonZero(cv2.bitwise_and(cv2.extractChannel(expected, 3), face))
+        known = cv2.countNonZero(cv2.min(trust := cv2.extractChannel(expected, 3), face))
         unknown = 1 - known / max(cv2.countNonZero(face), 1)
-        return Printed(expected, self.light, place.sheet, place.turns, unknown, self.most_unknown, self.is_sharp)
+        return Printed(expected, trust, self.light, place.sheet, place.turns, unknown, self.most_unknown, self.is_sharp)
 
-    def _window(self, sheet: int, warp: Warp) -> tuple[np.ndarray, np.ndarray]:
-        """The part of a sheet that a warp reaches, and where that begins."""
-        origin, size = warp.box(_WINDOW_MARGIN_CELLS * self.light.cell_px)
-        last = np.array(self.sheets[sheet].shape[1::-1]) - 1
-        (left, top), (right, bottom) = origin.clip(0, last), (origin + size).clip(0, last) + 1
-        window = self.sheets[sheet][top:bottom, left:right]
-        if (patch := self.held_out()) and patch[0] == sheet:
-            _, corner, pixels = patch
-            shift = np.column_stack([np.eye(2), corner - (left, top)])
-            window = window.copy()
-            cv2.warpAffine(pixels, shift, window.shape[1::-1], window, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
-        return np.array([left, top]), window
+    def _sheet(self, number: int, warp: Warp) -> tuple[np.ndarray, np.ndarray]:
+        """A sheet, or as much of it as this warp reaches; and the map from the whole to that."""
+        sheet, patch = self.sheets[number], self.held_out()
+        if not patch or patch[0] != number:
+            return sheet, np.eye(2, 3)
+        (origin, size), (_, corner, pixels) = warp.box(_WINDOW_MARGIN_CELLS * self.light.cell_px), patch
+        last = np.array(sheet.shape[1::-1]) - 2
+        (left, top), (right, bottom) = origin.clip(0, last), (origin + size).clip(0, last) + 2
+        window, shift = sheet[top:bottom, left:right].copy(), np.column_stack([np.eye(2), corner - (left, top)])
+        cv2.warpAffine(pixels, shift, window.shape[1::-1], window, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
+        return window, np.column_stack([np.eye(2), (-left, -top)])
 
     def _blank_for(self, part: Part, look: Look) -> Place | None:
         """A tile with next to no pattern cannot be placed, and need not be, if the design has such cuts."""
@@ -180,3 +173,12 @@ def _blanks(sheets: list[np.ndarray], patterns: list[Pattern], tile_px: np.ndarr
             cut = sheet[y * cell_px : (y + down) * cell_px, x * cell_px : (x + across) * cell_px, 1]
             found.append((number, x - 1, y - 1, cut.mean()))
     return np.reshape(found, (-1, 4)).astype(float)
+
+
+@cache
+def warm_design() -> None:
+    """Compile or load every kernel that laying a design over a part can call."""
+    sheet = cv2.blur(np.random.default_rng(0).integers(0, 256, (96, 96, 4), np.uint8), (3, 3))
+    part = Part(np.ascontiguousarray(sheet[..., :3]))
+    part = replace(part, printed=Design.of([sheet], Light.even(2), np.full(2, 96.0), 0.5).on(part))
+    assert part.levelled is not None

@@ -61,7 +61,7 @@ class Look:
                 to_own = affine_between(*((each - to_px[:, 2]) / cell for each in (upright, turned)))
                 cells = tuple(np.maximum(size // cell, 1).astype(int).tolist())
                 poses.append(Pose(turns, affine_between(turned, upright), pattern.seen_through(to_own, cells)))
-        return cls(np.array(part.pixels.shape[1::-1]), pattern, landmarks(pattern, cell), poses)
+        return cls(np.array(part.pixels.shape[1::-1]), pattern, landmarks(halves, pattern, cell), poses)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,6 @@
 """A design as it lies on one part."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -14,6 +13,7 @@ from service.verdict import CheckResult
 TRUSTED = 24  # the least trust of a pixel that the design really holds. Those that it only guesses at have less
 LEAST_KNOWN = 0.04  # of a part, for its print to be taken away
 _FIT_CONTRAST = 4.0  # grey levels: where a print has less, a tile's contrast is taken to be as expected
+_SAMPLES = 2000
 _BAND_PIXELS = 2**17
 
 
@@ -24,21 +24,24 @@ class Blocks:
     seen: np.ndarray
     expected: np.ndarray
     known: np.ndarray  # bool: on the face, and in the design
-    tones: np.ndarray  # (3, 2): for each channel, the gain and the offset that bring `expected` nearest to `seen`
     step_px: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Printed:
-    # uint8 RGBA of the size of the part's pixels. The fourth value is the trust: 255 where good tiles follow the print
-    # closely, less along its sharp edges, and 0 where the design is unknown.
-    expected: np.ndarray
+    expected: np.ndarray  # uint8 RGBA of the size of the part's pixels, in which the fourth value is the trust
+    trust: np.ndarray  # 255 where good tiles follow the print closely, less along its edges, 0 where it is unknown
     light: Light
     sheet: int = -1  # of the design; -1 if the part was not found in it
     turns: int = 0  # quarter turns that bring the part onto its sheet
     unknown: float = 1.0  # the share of the face
     most_unknown: float = 1.0  # that passes
     is_sharp: bool = True  # if not, it has only the print's broad shades, and says which face this is
+
+    @classmethod
+    def nothing(cls, shape: tuple[int, ...], light: Light, most_unknown: float) -> Printed:
+        """For a part that was not found in the design."""
+        return cls(np.zeros((*shape, 4), np.uint8), np.zeros(shape, np.uint8), light, most_unknown=most_unknown)
 
     @property
     def is_foreign(self) -> bool:
@@ -54,10 +57,6 @@ class Printed:
             words=words if self.sheet >= 0 else "its print is none of the taught faces, nor a cut from the design",
         )
 
-    @cached_property
-    def trust(self) -> np.ndarray:
-        return cv2.extractChannel(self.expected, 3)
-
     def blocks(self, pixels: np.ndarray, origin: tuple[int, int], face: np.ndarray) -> Blocks:
         """`face` is 255 for the pixels that count."""
         step = max(self.light.cell_px // 2, 2)
@@ -65,7 +64,17 @@ class Printed:
         seen = self.light.taken_from(seen if seen.ndim == 3 else cv2.cvtColor(seen, cv2.COLOR_GRAY2RGB), origin, step)
         known = block_means(cv2.bitwise_and(face, cv2.inRange(self.trust, TRUSTED, 255)), step, step) == 255
         expected = cv2.cvtColor(expected, cv2.COLOR_RGBA2RGB).astype(np.float32)
-        return Blocks(seen, expected, known, _tones(seen[::3, ::3], expected[::3, ::3], known[::3, ::3]), step)
+        return Blocks(seen, expected, known, step)
+
+    def tones(self, pixels: np.ndarray, origin: tuple[int, int], face: np.ndarray) -> np.ndarray:
+        """(3, 2): for each channel, the gain and the offset that bring what is expected nearest to this tile."""
+        step = max(round(np.sqrt(face.size / _SAMPLES)), 1)
+        y, x = (step * each for each in np.nonzero(face[::step, ::step] & (self.trust[::step, ::step] >= TRUSTED)))
+        if not len(y):
+            return np.array([[1.0, 0]] * 3)
+        gain, offset = self.light.at(np.column_stack([x, y]) + origin)
+        seen = (np.atleast_3d(pixels)[y, x].T.copy() - offset) / gain
+        return _fitted(seen * np.ones((3, 1), np.float32), self.expected[y, x, :3].T.astype(np.float32, order="C"))
 
     def taken_from(self, pixels: np.ndarray, origin: tuple[int, int], tones: np.ndarray) -> np.ndarray:
         """The pixels without their print: an even grey, but for noise and faults. The tile's own shade goes too."""
@@ -83,10 +92,7 @@ class Printed:
         return out
 
 
-def _tones(seen: np.ndarray, expected: np.ndarray, known: np.ndarray) -> np.ndarray:
-    if not known.any():
-        return np.array([[1.0, 0]] * 3)
-    seen, expected = (each[known].T.astype(float) for each in (seen, expected))
+def _fitted(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
     weights = np.ones_like(seen)
     for _ in range(2):  # the second time, without what a stain has moved
         weights /= weights.sum(1, keepdims=True)
@@ -95,12 +101,5 @@ def _tones(seen: np.ndarray, expected: np.ndarray, known: np.ndarray) -> np.ndar
         together = (weights * contrast * (seen - own)).sum(1, keepdims=True) + prior
         gain = together / ((weights * contrast**2).sum(1, keepdims=True) + _FIT_CONTRAST**2)
         misses = np.abs(seen - own - gain * contrast)
-        weights = (misses <= 3 * misses.mean(1, keepdims=True)).astype(float)
+        weights = (misses <= 3 * misses.mean(1, keepdims=True) + 1e-3).astype(np.float32)
     return np.hstack([gain, own - gain * usual])
-
-
-@cache
-def warm_printing() -> None:
-    """Compile or load the kernel that taking a print away calls."""
-    pixels = np.zeros((32, 32, 4), np.uint8)
-    Printed(pixels, Light.even(8)).taken_from(pixels[..., 0], (0, 0), np.ones((3, 2)))

@@ -153,7 +153,7 @@ def _learn_trust(lesson: Lesson, draft: TaughtPrint, from_files: bool) -> Trust 
         part = replace(lesson.part(place), printed=(printed := draft.without(place).on(lesson.part(place))))
         counts = cv2.erode(cv2.inRange(printed.trust, TRUSTED, 255) & part.flat_face, np.ones((15, 15), np.uint8))
         if counts.mean() > 0.1 * 255:
-            tiles.append((cv2.cvtColor(printed.expected, cv2.COLOR_RGBA2GRAY), part.levelled.pixels, counts))
+            tiles.append((cv2.cvtColor(printed.expected, cv2.COLOR_RGBA2GRAY), part.levelled.grey, counts))
             gains.append(_detail(part.levelled.grey, counts) / _detail(part.grey, counts))
     return Trust.learn(tiles) if tiles and (from_files or np.median(gains) < 1) else None
 

@@ -11,46 +11,48 @@ from service.inspection.print.printed import TRUSTED
 
 GUESSED_PX = 6  # past what is known, a design is carried on, since the print slips on the tile
 
-_ROOM = 1.3  # times the usual miss, up to which the trust is full
+_ROOM = 1.4  # times the usual miss, up to which the trust is full
 _LEAST_TRUST = 64  # so that a fault on the sharpest edge is still seen
 _BAND_ROWS, _REACH_PX = 512, 16
 _LOG = np.log(np.arange(256, dtype=np.float32) + BLACK)
+# (256, 7): curves by grey, of which the noise of the camera and of the dither is a sum. No grey has none.
+_TONES = np.column_stack([np.exp(-(((_LOG - middle) / 0.45) ** 2)) for middle in np.linspace(*_LOG[[0, -1]], 6)] + [_LOG**0])
 
 
-def _causes(grey: np.ndarray) -> list[np.ndarray]:
-    """What the variance of a miss is a sum of: a constant, the print's slope and its curvature, and darkness."""
+def _edges(grey: np.ndarray) -> list[np.ndarray]:
+    """The squares of the print's slope and of its curvature. A miss's variance is a sum of those and of its tone's."""
     light = cv2.LUT(grey, _LOG)
     slopes = [cv2.Sobel(light, cv2.CV_32F, 1 - axis, axis, scale=1 / 8) for axis in (0, 1)]
     edges = slopes[0] ** 2 + slopes[1] ** 2, (cv2.GaussianBlur(light, (5, 5), 1) - light) ** 2
-    return [np.ones_like(light), *(cv2.blur(each, (3, 3)) for each in edges), np.exp(2 * (_LOG[128] - light))]
+    return [cv2.blur(each, (3, 3)) for each in edges]
 
 
 @dataclass(frozen=True, slots=True)
 class Trust:
-    weights: np.ndarray  # of the causes, in variances at which the trust begins to fall
+    weights: np.ndarray  # of the edges and the tones, in variances at which the trust begins to fall
 
     @classmethod
     def full(cls) -> Trust:
-        return cls(np.zeros(4))
+        return cls(np.zeros(2 + _TONES.shape[1]))
 
     @classmethod
     def learn(cls, tiles: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Trust:
-        """From each tile's expected grey, its levelled pixels at full trust, and where those count."""
+        """From each tile's expected grey, its levelled grey at full trust, and where those count."""
         from scipy.optimize import nnls
 
         causes, squares = [], []
         for grey, levelled, counts in tiles:
             miss = cv2.GaussianBlur(levelled.astype(np.float32), (0, 0), 0.8)
-            square = np.atleast_3d(np.square(miss - cv2.blur(miss, (15, 15)))).mean(2)
+            square = np.square(miss - cv2.blur(miss, (15, 15)))
             some = np.flatnonzero(counts)[:: max(counts.size // 30_000, 1) | 1]
-            causes.append(np.array([each.ravel()[some] for each in _causes(grey)]).T)
+            causes.append(np.column_stack([*(each.ravel()[some] for each in _edges(grey)), _TONES[grey.ravel()[some]]]))
             squares.append(square.ravel()[some])
         table, seen = np.concatenate(causes).astype(float), np.concatenate(squares)
         expected = np.full(len(seen), seen.mean() + 1e-3)
         for _ in range(4):  # a variance is known to a share of itself, and a defect must not widen it
             weights = nnls(table / expected[:, None], np.minimum(seen / expected, 12))[0]
             expected = table @ weights + 1e-3
-        return cls(weights / (_ROOM**2 * np.quantile(expected, 0.3)))
+        return cls(weights / (_ROOM**2 * np.median(expected)))
 
     def sheet(self, rgb: np.ndarray, known: np.ndarray) -> np.ndarray:
         """RGBA from uint8 colours, and a mask that is 255 where they are known."""
@@ -63,8 +65,10 @@ class Trust:
 
     def _band(self, rgb: np.ndarray, known: np.ndarray) -> np.ndarray:
         rgb, guessed = _carried_on(rgb, known) if not known.all() else (rgb, known)
-        causes = _causes(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
-        variance = sum(np.float32(weight) * cause for weight, cause in zip(self.weights, causes, strict=True))
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        variance = cv2.LUT(grey, (_TONES @ self.weights[2:]).astype(np.float32))
+        for weight, edge in zip(self.weights[:2], _edges(grey) if self.weights.any() else (), strict=False):
+            variance += np.float32(weight) * edge
         trust = np.maximum(255 / np.sqrt(np.maximum(variance, 1)), _LEAST_TRUST).astype(np.uint8)
         trust = np.where(known > 0, trust, (guessed > 0) * (trust // (256 // (TRUSTED - 1) + 1)))
         return np.dstack([rgb, trust.astype(np.uint8)])

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
+
+from kernels.patches import normal_equations
 
 # The powers of x and y in each term. A belt's speed varies, so y has more.
 _POWERS = np.array([(x, y) for y in range(6) for x in range(4) if x + y <= 5])
@@ -10,11 +13,14 @@ _DEGREES = _POWERS.sum(1)
 TERMS = len(_POWERS)
 # How far a term of each degree is expected to move the edge, as a share of half the side.
 _SPREADS = np.array([1, 0.005, 0.003, 0.002, 0.0005, 0.0005])[_DEGREES]
+_STIFFNESS, _LINEAR = np.tile(_SPREADS**-2, 2), np.flatnonzero(_DEGREES == 1)
+_PARALLELOGRAM = np.array([[3, 1, -1, 1], [1, 3, 1, -1], [-1, 1, 3, 1]]) / 4  # three corners of the nearest
+_OUTLIER = 6  # times the usual square of a miss, at which a match counts half
 
 
 def affine_between(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The (2, 3) map that best takes these points to those."""
-    return np.linalg.solve((rows := np.column_stack([source, np.ones(len(source))])).T @ rows, rows.T @ target).T
+    """The (2, 3) map that best takes these four corners to those."""
+    return cv2.getAffineTransform(*((_PARALLELOGRAM @ each).astype(np.float32) for each in (source, target)))
 
 
 def mapped(affine: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -49,12 +55,12 @@ class Warp:
     @property
     def slopes(self) -> np.ndarray:
         """(2, 2): the linear map at the middle."""
-        return self.weights[_DEGREES == 1].T * 2 / self.size
+        return self.weights[_LINEAR].T * 2 / self.size
 
     @property
     def stiffness(self) -> np.ndarray:
-        """(2 * TERMS,): what a change in each weight costs a fit, for x and y by turns."""
-        return np.repeat(1 / (_SPREADS * self.size.max() / 2) ** 2, 2)
+        """(2 * TERMS,): what a change in each weight costs a fit, for x and then for y."""
+        return _STIFFNESS * (2 / self.size.max()) ** 2
 
     def then(self, affine: np.ndarray) -> Warp:
         weights = self.weights @ affine[:, :2].T
@@ -77,14 +83,17 @@ class Warp:
         points, blank = self.grid(), Warp(size, self.weights)
         return Warp(size, np.linalg.lstsq(blank.terms(self(points) - origin), points)[0])
 
-    def maps(self, origin: np.ndarray | int = 0, rows: slice = slice(None)) -> list[np.ndarray]:
-        """For cv2.remap: the x and the y of every pixel, less `origin`."""
-        table = np.zeros((2, 6, 4))
-        table[:, _POWERS[:, 1], _POWERS[:, 0]] = self.weights.T
-        table[:, 0, 0] -= origin
-        x, y = (2 * np.arange(side) / side - 1 for side in self.size)
-        across, down = _powers(x, 4).T.astype(np.float32), _powers(y[rows], 6)
-        return [(down @ each).astype(np.float32) @ across for each in table]
+    @property
+    def cubics(self) -> np.ndarray:
+        """(rows, 2, 4): for each row, its x and its y by the powers of a column that runs from -1 to 1."""
+        table, height = np.zeros((6, 2, 4)), self.size[1]
+        table[_POWERS[:, 1], :, _POWERS[:, 0]] = self.weights
+        return (_powers(2 * np.arange(height) / height - 1, 6) @ table.reshape(6, 8)).reshape(-1, 2, 4)
+
+    def maps(self) -> list[np.ndarray]:
+        """For cv2.remap: the x and the y of every pixel."""
+        across = _powers(2 * np.arange(self.size[0]) / self.size[0] - 1, 4).T.astype(np.float32)
+        return [each @ across for each in self.cubics.astype(np.float32).transpose(1, 0, 2)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,23 +104,15 @@ class Matches:
     targets: np.ndarray  # (n, 2)
     sureness: np.ndarray  # (n, 2, 2): the inverse covariance of each target. Along a straight vein it is near 0
 
-    def fitted(self, start: Warp, now: Warp) -> Warp:
-        """The warp that meets them and stays near `start`. Those far from where it puts them count for little."""
-        terms = start.terms(self.points)
-        wanted = self.targets - terms @ start.weights
-        for _ in range(2):
-            misses = self.targets - terms @ now.weights
-            squares = np.einsum("ni,nij,nj->n", misses, self.sureness, misses)
-            sureness = self.sureness / (1 + squares / (4 * np.median(squares) + 4))[:, None, None]
-            left, right = normal_equations(terms, sureness, wanted)
-            change = np.linalg.solve(left + np.diag(start.stiffness), right)
-            now = Warp(start.size, start.weights + change.reshape(TERMS, 2))
-        return now
+    def squares(self, placed: np.ndarray) -> np.ndarray:
+        """By how many variances each target lies from where its point was placed."""
+        x, y = (self.targets - placed).T
+        return x * (self.sureness[:, 0, 0] * x + 2 * self.sureness[:, 0, 1] * y) + self.sureness[:, 1, 1] * y * y
 
-
-def normal_equations(terms: np.ndarray, sureness: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of the least squares in which terms @ weights is to be `wanted`. The weights' x and y come by turns."""
-    count = terms.shape[1]
-    weighted = (terms[:, :, None, None] * sureness[:, None]).reshape(len(terms), -1)
-    left = (weighted.T @ terms).reshape(count, 2, 2, count).transpose(0, 1, 3, 2).reshape(2 * count, 2 * count)
-    return left, (terms.T @ np.einsum("nij,nj->ni", sureness, wanted)).ravel()
+    def fitted(self, start: Warp, terms: np.ndarray, now: np.ndarray) -> Warp:
+        """The warp that meets them and stays near `start`. Those far from where they are `now` count for little."""
+        squares = self.squares(now)
+        sureness = self.sureness / (1 + squares / (_OUTLIER * np.minimum(squares, 50).mean() + 4))[:, None, None]
+        left, right = normal_equations(terms, sureness, self.targets - terms @ start.weights)
+        left[np.diag_indices(len(left))] += start.stiffness
+        return Warp(start.size, start.weights + cv2.solve(left, right[:, None], flags=cv2.DECOMP_CHOLESKY)[1].reshape(2, -1).T)

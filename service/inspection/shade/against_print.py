@@ -38,7 +38,7 @@ def difference_cells(part: Part, encoding: str) -> np.ndarray:
     weight = blocks.known.astype(np.float32)
     usual = np.array(cv2.mean(blocks.expected, blocks.known.view(np.uint8))[:3])
     lab = lab_from_rgb(usual + np.vstack([np.zeros(3), np.eye(3)]), encoding)
-    expected = cv2.transform(blocks.expected, np.column_stack([np.diag(blocks.tones[:, 0]), blocks.tones[:, 1]]))
+    expected = cv2.transform(blocks.expected, np.column_stack([np.diag(part.tones[:, 0]), part.tones[:, 1]]))
     difference = cv2.transform(
         cv2.subtract(blocks.seen, expected, mask=blocks.known.view(np.uint8)), (lab[1:] - lab[0]).T
     )

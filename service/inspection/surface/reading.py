@@ -22,17 +22,19 @@ class Judge:
 
     network: Network
     usual: np.ndarray  # for each, the highest log odds on a usual good part
+    weighs_alike: bool  # the families, as it does once a print has been taken away in colour
 
     def evidence(self, table: np.ndarray) -> np.ndarray:
         """(families, cells) from (features, cells). About 0 at the worst cell of a usual good part."""
-        return (self.network(table) - self.usual[:, None]) * _TRUST[: len(self.usual), None]
+        above = self.network(table) - self.usual[:, None]
+        return above if self.weighs_alike else above * _TRUST[: len(self.usual), None]
 
     def arrays(self) -> Arrays:
-        return {"usual": self.usual, **self.network._asdict()}
+        return {"usual": self.usual, "weighs_alike": np.array(self.weighs_alike), **self.network._asdict()}
 
     @classmethod
     def of(cls, arrays: Arrays) -> Judge:
-        return cls(Network(*(arrays[name] for name in Network._fields)), arrays["usual"])
+        return cls(Network(*(arrays[name] for name in Network._fields)), arrays["usual"], bool(arrays.get("weighs_alike")))
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,7 +67,7 @@ def teach(lesson: Lesson, by_print: bool) -> tuple[float, Arrays]:
     for last_round in False, True:
         folds = [_fit_fold(rng, seen, kept, faults, k, context) for k in lesson.track(range(FOLDS), "Weighing them")]
         peaks = np.array([folds[i % FOLDS](each.cells).max(1) for i, each in enumerate(seen)])
-        judges = [Judge(network, np.median(peaks[kept], axis=0)) for network in folds]
+        judges = [Judge(network, np.median(peaks[kept], axis=0), by_print) for network in folds]
         held_out = np.array([judges[i % FOLDS].evidence(each.cells).max() for i, each in enumerate(seen)])
         tails = np.log(np.maximum(held_out + _TAIL_OFFSET, 1))
         least = max(_LEAST_ODDS - float(judges[0].usual[planting.DARK_LINE]), _LEAST_ODDS)
@@ -90,7 +90,7 @@ def teach(lesson: Lesson, by_print: bool) -> tuple[float, Arrays]:
     lesson.findings["surface"] = SurfaceFindings(scores, lesson.header.mm_per_px, *smallest)
     spreads = np.array([seen[i].spreads for i in kept])
     grain = {"grain": (spreads.max(0) + spreads.min(0)) / 2, "grain_room": np.ptp(spreads, axis=0) / 2 + _GRAIN_MARGIN}
-    judge = Judge(Network.mean(folds), judges[0].usual)
+    judge = Judge(Network.mean(folds), judges[0].usual, by_print)
     return limit, judge.arrays() | grain | {"in_colour": np.array(in_colour), "by_print": np.array(by_print)}
 
 
