@@ -82,11 +82,18 @@ class SimulatorSource(_Played):
     conveyor: ConveyorKind = "flat"
     format: TileFormat = "square"
     edge: EdgeFinish = "cut"
+    printed: bool = False
+    design_file: File | None = None
+    faces: int = Field(0, ge=0, le=1000)
 
     @model_validator(mode="after")
     def _only_tiles_vary(self) -> Self:
         if self.product != "tile" and (self.damaged_share, self.format, self.edge) != (0, "square", "cut"):
             raise ValueError("damaged_share, format and edge are for tiles")
+        if self.printed and self.product != "tile":
+            raise ValueError("printed is for tiles")
+        if (self.design_file or self.faces) and not self.printed:
+            raise ValueError("design_file and faces need printed = true")
         return self
 
 

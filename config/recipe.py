@@ -2,10 +2,12 @@
 
 import contextlib
 import hashlib
+import mmap
 import os
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,6 +27,7 @@ Method = Literal["learned", "paper"]
 Layout = Literal["belt", "frame"]
 Encoding = Literal["srgb", "linear"]
 PlainFault = Literal["crack", "spot", "edge chip", "corner", "size", "shade"]
+Content = bytes | mmap.mmap
 Nodes = list[tuple[str, bool | int | float | str]]
 
 
@@ -63,17 +66,17 @@ class Header(Table):
         return self.mm_per_px or (1.0, 1.0)
 
 
-def model_digest(model: bytes) -> str:
+def model_digest(model: Content) -> str:
     return hashlib.sha256(model).hexdigest()[:12]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RecipeFiles:
     """The bytes of a recipe, read once, so that its version is that of what is used."""
 
     folder: Path
     toml: bytes
-    model: bytes
+    model: Content
     extras: Mapping[str, bytes | Path | None] = field(default_factory=dict)  # beside them; None takes a file away
 
     @classmethod
@@ -83,9 +86,21 @@ class RecipeFiles:
         toml = read_bytes(folder / HEADER_FILE)
         return cls(folder, toml, read_bytes(_model_path(folder, toml)))
 
-    @property
+    @classmethod
+    def mapped(cls, folder: Path) -> RecipeFiles:
+        """For a copy that nobody edits. All the processes that map its model share one copy of it in memory."""
+        toml = read_bytes(folder / HEADER_FILE)
+        try:
+            with (path := _model_path(folder, toml)).open("rb") as file:
+                return cls(folder, toml, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))
+        except OSError, ValueError:
+            raise InputError(f"{path}: cannot be read") from None
+
+    @cached_property
     def version(self) -> str:
-        return hashlib.sha256(hashlib.sha256(self.toml).digest() + self.model).hexdigest()[:12]
+        digest = hashlib.sha256(hashlib.sha256(self.toml).digest())
+        digest.update(self.model)
+        return digest.hexdigest()[:12]
 
     def with_papers(self) -> RecipeFiles:
         """With what its folder holds about this version, for a copy."""
@@ -121,7 +136,7 @@ class RecipeFiles:
         """All files are drafted first. Renaming the header then commits them, since `read` finds the drafted model."""
         if (folder / HEADER_FILE).exists() and _model_path(folder, read_bytes(folder / HEADER_FILE)).name != MODEL_FILE:
             commit_draft(folder / MODEL_FILE)
-        contents = {HEADER_FILE: self.toml, MODEL_FILE: self.model, **self.extras}
+        contents: dict[str, Content | Path | None] = {HEADER_FILE: self.toml, MODEL_FILE: self.model, **self.extras}
         drafted = [folder / name for name, content in contents.items() if content is not None]
         try:
             for name, content in contents.items():

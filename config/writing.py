@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+from collections.abc import Buffer
 from pathlib import Path
 
 
@@ -29,7 +30,7 @@ def make_folder(folder: Path, like: Path | None) -> None:
             make_like(each, like)
 
 
-def write_draft(path: Path, content: bytes, like: Path | None = None) -> None:
+def write_draft(path: Path, content: Buffer, like: Path | None = None) -> None:
     """Beside `path`, for `commit_draft`. It is made like the file that it will replace, or else like `like`."""
     draft_of(path).unlink(missing_ok=True)
     with draft_of(path).open("xb") as file:

@@ -33,7 +33,7 @@ def _level(seen: Any, expected: Any, light: Any, light_rows: int, tones: Any, ou
 
 
 def level(seen: np.ndarray, expected: np.ndarray, light: np.ndarray, light_rows: int, tones: np.ndarray) -> np.ndarray:
-    """RGBA in which each value is LEVEL, times the ratio of what is seen to what is expected, as far as that is trusted.
+    """RGBA: each value is LEVEL, times the ratio of what is seen to what is expected, as far as that is trusted.
 
     seen, expected: uint8 (height, width, 4), at least LANES wide. The fourth value of `expected` is the trust.
     light: float32 (n, 2, width), the gain and the offset of every `light_rows`th row, up to one past the last.

@@ -18,7 +18,9 @@ def _value(pixels: Any, at: Any, channels: int) -> float:
     """A pixel's first value, or the grey of RGBA."""
     if channels < 4:
         return np.float32(pixels[at])
-    return np.float32(77 * pixels[at] + 150 * pixels[at + np.uintp(1)] + 29 * pixels[at + np.uintp(2)]) / np.float32(256)
+    return np.float32(77 * pixels[at] + 150 * pixels[at + np.uintp(1)] + 29 * pixels[at + np.uintp(2)]) / np.float32(
+        256
+    )
 
 
 @inlined
@@ -26,7 +28,12 @@ def _fill(picture: Any, channels: int, known: int, x: float, y: float, slopes: A
     side, taps, pixels = len(out), min(step, MOST_TAPS), picture.reshape(-1)
     height, width = picture.shape[:2]
     right, below, first = np.uintp(channels), np.uintp(width * channels), -(side * taps - 1) / 2
-    a, b, c, d = slopes[0, 0] * step / taps, slopes[0, 1] * step / taps, slopes[1, 0] * step / taps, slopes[1, 1] * step / taps
+    a, b, c, d = (
+        slopes[0, 0] * step / taps,
+        slopes[0, 1] * step / taps,
+        slopes[1, 0] * step / taps,
+        slopes[1, 1] * step / taps,
+    )
     reach_x, reach_y = -first * (abs(a) + abs(b)), -first * (abs(c) + abs(d))
     if not (reach_x <= x < width - 1.01 - reach_x and reach_y <= y < height - 1.01 - reach_y):
         return False
@@ -60,7 +67,9 @@ def _sample(picture: Any, known: int, middles: Any, slopes: Any, step: int, out:
             out[i] = 0
 
 
-def sample(picture: np.ndarray, known: int, middles: np.ndarray, slopes: np.ndarray, side: int, step: int) -> np.ndarray:
+def sample(
+    picture: np.ndarray, known: int, middles: np.ndarray, slopes: np.ndarray, side: int, step: int
+) -> np.ndarray:
     """float32 (middles, side, side), whose samples are `step` pixels apart along the columns of `slopes`.
 
     picture: uint8 (height, width, channels), of which the first channel is read, or the grey of RGBA. A patch is all 0

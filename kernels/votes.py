@@ -108,7 +108,9 @@ def _peaks(own: Any, starts: Any, places: Any, shift: int, most_votes: int, out:
     return found
 
 
-def peaks(own: np.ndarray, starts: np.ndarray, places: np.ndarray, shift: int, most_votes: int, most: int) -> np.ndarray:
+def peaks(
+    own: np.ndarray, starts: np.ndarray, places: np.ndarray, shift: int, most_votes: int, most: int
+) -> np.ndarray:
     """(up to `most`, 3): the votes, the x and the y of the offsets with most, from every other of the keys `own`.
 
     A key's places are places[starts[key]:starts[key + 1]], each (y << shift) + x, and no offset is negative.

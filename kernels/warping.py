@@ -37,7 +37,9 @@ def _blend(_: Any, pixels: Any, at: Any, width: Any, across: Any, down: Any) -> 
         halves = (builder.shuffle_vector(both, both, ir.Constant(sums, list(range(k, k + 4)))) for k in (0, 4))
         left, right = (builder.zext(half, sums) for half in halves)
         blended = builder.add(between(left, right, values[3]), ir.Constant(sums, [STEPS**2 // 2] * 4))
-        narrow = builder.trunc(builder.lshr(blended, ir.Constant(sums, [2 * _BITS] * 4)), ir.VectorType(pair.element, 4))
+        narrow = builder.trunc(
+            builder.lshr(blended, ir.Constant(sums, [2 * _BITS] * 4)), ir.VectorType(pair.element, 4)
+        )
         return builder.bitcast(narrow, ir.IntType(32))
 
     return types.int32(pixels, *[types.int64] * 4), emit
@@ -58,7 +60,9 @@ def _warp(picture: Any, cubics: Any, columns: Any, out: Any) -> None:
                     x_steps = ints(((u * p[3] + p[2]) * u + p[1]) * u + p[0])
                     y_steps = ints(((u * q[3] + q[2]) * u + q[1]) * u + q[0])
                     x_within, y_within = least(most(x_steps, 0), last_x), least(most(y_steps, 0), last_y)
-                    is_off = most(most(x_within - x_steps, x_steps - x_within), most(y_within - y_steps, y_steps - y_within))
+                    is_off = most(
+                        most(x_within - x_steps, x_steps - x_within), most(y_within - y_steps, y_steps - y_within)
+                    )
                     store(places, k, where(is_off > STEPS, -1, (y_within >> _BITS) * pitch + (x_within >> _BITS)))
                     store(shares, k, (y_within & STEPS - 1) << 8 | x_within & STEPS - 1)
                 for k in range(count):

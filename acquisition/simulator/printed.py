@@ -61,6 +61,10 @@ class PrintedTiles:
         size = (self._printed_px,) * 2
         return cv2.warpAffine(self._design, turn, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
 
+    def files(self) -> list[np.ndarray]:
+        """The master, or each face."""
+        return [self.face_file(face) for face in range(len(self._faces))] or [self._design]
+
     def face_file(self, face: int) -> np.ndarray:
         """Each face is cut at an angle of its own, so that no two overlap alike."""
         return self._cut(*self._faces[face])

@@ -15,7 +15,7 @@ from pathlib import Path
 import tomlkit
 from rich.console import Console
 
-from acquisition.images import thumbnail
+from acquisition.images import thumbnail, write_image
 from acquisition.simulator.line import SimulatedLine
 from config.errors import InputError
 from config.line import SimulatorSource
@@ -29,7 +29,13 @@ _GOOD_PARTS = 20
 _REMIND_EVERY = 20  # parts, so that the address does not scroll away
 _LINES = (
     SimulatorSource(
-        kind="simulator", conveyor="two-belts", parts=20, parts_per_minute=150, faulty_share=0.25, damaged_share=0.3
+        kind="simulator",
+        conveyor="two-belts",
+        printed=True,
+        parts=20,
+        parts_per_minute=75,
+        faulty_share=0.25,
+        damaged_share=0.3,
     ),
     SimulatorSource(kind="simulator", product="slate", parts=14, parts_per_minute=100, faulty_share=0.5),
 )
@@ -61,7 +67,11 @@ def _prepare(source: SimulatorSource, folder: Path) -> Path:
     good = SimulatedLine(source.model_copy(update={"faulty_share": 0, "damaged_share": 0, "seed": source.seed + 1}))
     scans = [good.scan(number) for number in track(range(_GOOD_PARTS), "Drawing parts")]
     names, recipe = [f"part {number + 1}" for number in range(_GOOD_PARTS)], folder / "recipe"
-    taught = teach(names, scans.__getitem__, Choices(source.product, mm_per_px=good.mm_per_px), recipe, track)
+    designs = {folder / f"design/{number}.bmp": file for number, file in enumerate(good.design_files())}
+    for path, file in designs.items():
+        write_image(path, file)
+    choices = Choices(source.product, mm_per_px=good.mm_per_px, designs=list(designs))
+    taught = teach(names, scans.__getitem__, choices, recipe, track)
     replace(taught.files, extras={GOLDEN_FILE: thumbnail(scans[taught.golden], GOLDEN_PX)}).write(recipe)
     line = {
         "recipes": {"1": recipe.name},

@@ -24,6 +24,7 @@ from service.cli.recipe import put_in_force
 from service.cli.stored import record_change
 from service.cli.teaching import describe, is_refused, refusal, report_of, teach_from_files
 from service.cli.words import answer, say
+from service.inspection.check import Lesson
 from service.inspection.shade.faces import ENOUGH_EXAMPLES
 from service.inspection.teach import Choices, Taught, teach
 from service.records import queries
@@ -35,7 +36,9 @@ from service.verdict import Reason
 from service.web.teaching_report import DRAFT_REPORT_FILE
 
 _LEASE_S, _RENEW_S, _POLL_S = 5, 1, 0.1
-_MORE, _MOST_MORE = 10, 120  # parts in each further round, and in all
+_MORE, _MOST_MORE = 10, 120  # parts in each further round, at least; and in all, for faces that have no design
+_KNOWN_ENOUGH = 0.99  # of a new tile's print
+_SEARCH = 3  # times the least number of parts, among which some must repeat a print for more to be taken
 _QUESTION = "If every part in it is good, type yes. Or type the numbers of those to leave out, or no:"
 _QUESTION_IF_REFUSED = "If some parts in it are bad, type their numbers to leave them out. Or type no:"
 
@@ -44,16 +47,26 @@ def line_to_teach(config: Path, product: Product | None) -> tuple[Line, Product,
     """What the camera does not say of its scans is taken from the recipe in force, if that is for the same product."""
     line = read_line(config)
     status = ask(line.state_dir, ANSWER_S)
-    usual, rig = RecipeFiles.read(kept_recipe(line.state_dir, status["recipe_version"])).header(), Rig(**status["rig"])
+    usual, rig = (
+        RecipeFiles.mapped(kept_recipe(line.state_dir, status["recipe_version"])).header(),
+        Rig(**status["rig"]),
+    )
     if product in (None, usual.product):
         rig = Rig(mm_per_px=rig.mm_per_px or usual.mm_per_px, encoding=rig.encoding or usual.encoding)
     return line, product or usual.product, rig
 
 
 def teach_from_line(
-    config: Path, line: Line, choices: Choices, parts: int, number: int, out: Path, yes: bool, allow_blind: bool
+    config: Path,
+    line: Line,
+    choices: Choices,
+    parts: tuple[int, int],
+    number: int,
+    out: Path,
+    yes: bool,
+    allow_blind: bool,
 ) -> bool:
-    """Whether the recipe was confirmed."""
+    """Whether the recipe was confirmed. `parts` is the least and the most to take."""
     state_dir, report = line.state_dir, line.state_dir / DRAFT_REPORT_FILE
     for folder in config.resolve().parent, next(folder for folder in out.absolute().parents if folder.exists()):
         if not os.access(folder, os.W_OK):
@@ -61,8 +74,10 @@ def teach_from_line(
     if not line.records.image_budget_mb:
         raise InputError(f"{config}: records.image_budget_mb: is 0, and teaching needs the scans to be stored")
     with tempfile.TemporaryDirectory() as scratch, _teaching(state_dir, report) as last_id:
-        print(f"The line is teaching, and inspects nothing. Put at least {parts} good parts on the belt.", flush=True)
-        paths = _gather(_arriving(state_dir, last_id, Path(scratch)), parts, choices, out)
+        print(
+            f"The line is teaching, and inspects nothing. Put at least {parts[0]} good parts on the belt.", flush=True
+        )
+        paths = _gather(_arriving(state_dir, last_id, Path(scratch)), *parts, choices, out)
         while True:
             taught = teach_from_files(paths, [f"id {path.stem}" for path in paths], choices, out)
             describe(taught)
@@ -142,19 +157,32 @@ def _arriving(state_dir: Path, last_id: int, folder: Path) -> Iterator[Path]:
         time.sleep(_POLL_S)
 
 
-def _gather(arriving: Iterator[Path], parts: int, choices: Choices, out: Path) -> list[Path]:
-    """Until each face has enough. Among several faces, a part that fits none may be one that has come only once."""
+def _gather(arriving: Iterator[Path], parts: int, most: int, choices: Choices, out: Path) -> list[Path]:
+    """Until new parts bring little that is new."""
     paths = list(track(islice(arriving, parts), "Waiting for parts", parts))
     has_faces = choices.method == "learned" and (
         "shade" in choices.checks if choices.checks else choices.product == "tile"
     )
-    while has_faces and len(paths) < parts + _MOST_MORE:
+    while has_faces and not choices.designs and len(paths) < most:
         scan = ImageStore(paths, 0).image
         lesson = teach([path.stem for path in paths], scan, replace(choices, checks=["shade"]), out, track).lesson
-        examples = [face.examples for face in lesson.findings["shade"].faces]
-        strays = len(examples) > 1 and lesson.left_out and len(paths) < 3 * parts
-        if min(examples) >= ENOUGH_EXAMPLES and len(lesson.names) >= parts and not strays:
+        if not (lack := _lack(lesson, len(paths), parts)):
             break
-        print(f"After {len(paths)} parts, its faces have {', '.join(map(str, examples))}. Taking more.", flush=True)
-        paths += track(islice(arriving, _MORE), "Waiting for more parts", _MORE)
+        print(f"After {len(paths)} parts, {lack}. Taking more, up to {most}.", flush=True)
+        more = min(max(_MORE, len(paths) // 2), most - len(paths))
+        paths += track(islice(arriving, more), "Waiting for more parts", more)
     return paths
+
+
+def _lack(lesson: Lesson, taken: int, parts: int) -> str:
+    """Why more parts are needed, if they are. Among several faces, a part that fits none may have come only once."""
+    printed, examples = lesson.findings.get("print"), [face.examples for face in lesson.findings["shade"].faces]
+    if len(lesson.names) < parts and taken < parts + _MOST_MORE:
+        return f"only {len(lesson.names)} can be used"
+    if printed and printed.known < _KNOWN_ENOUGH and (printed.known or taken < _SEARCH * parts):
+        return f"{printed.known:.0%} of a new tile's print is known"
+    strays = (len(examples) > 1 or printed) and lesson.left_out and taken < _SEARCH * parts
+    too_few = min(examples) < ENOUGH_EXAMPLES and not (printed and printed.is_used and len(examples) > ENOUGH_EXAMPLES)
+    if (strays or too_few) and taken < parts + _MOST_MORE:
+        return f"its faces have {', '.join(map(str, examples))}"
+    return ""

@@ -47,3 +47,12 @@ def rig_of(paths: list[Path]) -> Rig:
     if len(rigs) > 1:
         raise InputError("{} and {} were scanned with different calibrations; teach from one".format(*rigs.values()))
     return next(iter(rigs), Rig())
+
+
+def design_files(places: list[Path]) -> list[Path]:
+    """Each once."""
+    for place in places:
+        if not place.exists():
+            raise InputError(f"--design: {place}: there is no such file or folder")
+    paths = (path for place in places for path in (list_images(place) if place.is_dir() else [place]))
+    return list({path.resolve(): path for path in paths}.values())

@@ -153,7 +153,8 @@ def _with_shade_class(old: RecipeFiles, lesson: KeptLesson, scans: dict[str, Pat
     header = as_taught.header()
     share = choices.false_reject / len(header.checks)
     shade_alone = replace(choices, checks=["shade"], layout=header.layout, false_reject=share)
-    taught = teach(names, ImageStore(paths).image, shade_alone, old.folder, track)
+    design = load_recipe(old).finder.design if choices.designs else None  # its files may have gone
+    taught = teach(names, ImageStore(paths).image, shade_alone, old.folder, track, design)
     for each in [*taught.lesson.findings["shade"].summary(taught.lesson.names), *(f"Note: {n}." for n in taught.notes)]:
         say(each)
     as_taught = with_check_of(as_taught, taught.files, "shade")

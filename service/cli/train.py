@@ -20,6 +20,9 @@ def train(
     mm_per_px: Annotated[
         list[str] | None, typer.Option(metavar="ACROSS,ALONG", help="Without it, sizes are pixels.")
     ] = None,
+    design: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="The printer's file, or a folder of them. Repeatable.")
+    ] = None,
     method: Annotated[Literal["learned", "paper"], typer.Option(help="Our rules, or the papers' own.")] = "learned",
     window: Annotated[int, typer.Option(metavar="3|5|7|9", help="The side of the shade check's window.")] = 3,
     false_reject: Annotated[float, typer.Option(metavar="SHARE", help="Of good parts, that may be rejected.")] = 0.01,
@@ -34,6 +37,7 @@ def train(
     allow_blind: Annotated[bool, typer.Option("--allow-blind", help="Write a recipe that fails its proof.")] = False,
     from_line: Annotated[Path | None, typer.Option(metavar="CONFIG", help="Take a running line's next parts.")] = None,
     parts: Annotated[int, typer.Option(min=5, max=1000, metavar="N", help="With --from-line: at least so many.")] = 20,
+    most_parts: Annotated[int, typer.Option(min=5, max=5000, metavar="N", help="With --from-line: at most.")] = 1000,
     number: Annotated[
         int | None, typer.Option(min=1, max=9999, help="With --from-line: for the PLC. The next one, if not given.")
     ] = None,
@@ -57,13 +61,17 @@ def train(
 
     from config.recipe import REPORT_FILE, Product
     from config.rig import Rig
-    from service.cli.good_parts import gather, rig_of
+    from service.cli.good_parts import design_files, gather, rig_of
     from service.cli.teaching import describe, is_refused, refusal, teach_from_files
     from service.inspection.teach import Choices
 
+    designs = design_files(design or [])
+
     def choices_for(product: Product, rig: Rig) -> Choices:
         sizes, values = scale or rig.mm_per_px, encoding or rig.encoding or "srgb"
-        return Choices(product, chosen, layout, method, sizes, false_reject, window, threshold_rule, values)
+        return Choices(
+            product, chosen, layout, method, sizes, false_reject, window, threshold_rule, values, None, designs
+        )
 
     if from_line:
         from service.cli.from_line import line_to_teach, teach_from_line
@@ -76,7 +84,9 @@ def train(
             )
         _check_free(out := out or line.recipes.get(number) or from_line.parent / f"recipes/product-{number}", force)
         choices = choices_for(usual_product, rig)
-        raise typer.Exit(not teach_from_line(from_line, line, choices, parts, number, out, yes, allow_blind))
+        raise typer.Exit(
+            not teach_from_line(from_line, line, choices, (parts, most_parts), number, out, yes, allow_blind)
+        )
 
     assert product and out
     _check_free(out, force)

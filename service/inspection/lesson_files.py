@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -28,6 +28,7 @@ def lesson_extras(
 ) -> dict[str, bytes | Path]:
     scans = [f"{_SCANS}/{hashlib.sha256(read_bytes(path)).hexdigest()[:16]}{path.suffix.lower()}" for path in paths]
     texts = [name.encode(errors="replace").decode() for name in names]
+    choices = replace(choices, designs=[Path(path.name.encode(errors="replace").decode()) for path in choices.designs])
     lesson = TypeAdapter(KeptLesson).dump_json(KeptLesson(choices, texts, scans, files.toml.decode()), indent=1)
     return {LESSON_FILE: lesson, **dict(zip(scans, paths, strict=True))}
 

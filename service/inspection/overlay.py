@@ -1,10 +1,11 @@
-"""A scan with the outline, nail holes and defects drawn on it."""
+"""A scan with the outline, nail holes and defects drawn on it, and beside it what its design would have it be."""
 
 import contextlib
 
 import cv2
 import numpy as np
 
+from service.inspection.expected import expected_picture
 from service.inspection.part.finder import find_part
 from service.inspection.part.locating import NotWhole
 from service.inspection.recipe import Recipe
@@ -16,9 +17,10 @@ _ALLOWED = "", " (ignored)", " (second grade)"
 
 def draw_overlay(scan: np.ndarray, recipe: Recipe, judgement: Judgement) -> np.ndarray:
     picture = cv2.cvtColor(scan, cv2.COLOR_GRAY2RGB) if scan.ndim == 2 else scan.copy()
-    pen = max(scan.shape[:2]) // 700 + 1
+    pen, expected = max(scan.shape[:2]) // 700 + 1, None
     with contextlib.suppress(NotWhole):
         part = find_part(scan, recipe.header, recipe.finder)
+        expected = expected_picture(scan, part)
         if part.outline:
             cv2.polylines(picture, [part.outline.points_px], True, _BLUE, pen)
             for x, y in (part.outline.vertices / part.outline.scale).round().astype(int).tolist():
@@ -31,14 +33,17 @@ def draw_overlay(scan: np.ndarray, recipe: Recipe, judgement: Judgement) -> np.n
             cv2.rectangle(picture, (x - pen, y - pen), (x + width + pen, y + height + pen), _ORANGE, pen)
             _write(
                 picture,
-                f"{defect.kind} {defect.size:.1f} {judgement.size_unit}{_ALLOWED[defect.grade]}",
+                f"{defect.name or defect.kind} {defect.size:.1f} {judgement.size_unit}{_ALLOWED[defect.grade]}",
                 x,
                 y - 3 * pen,
                 pen,
             )
     reasons = ", ".join(reason.label for reason in judgement.reasons)
     _write(picture, f"reject: {reasons}" if reasons else "pass", 0, 0, pen, _ORANGE if reasons else _BLUE)
-    return picture
+    if expected is None:
+        return picture
+    _write(expected, "expected", 0, 0, pen, _BLUE)
+    return np.hstack([picture, expected])
 
 
 def _write(picture: np.ndarray, text: str, x: int, y: int, pen: int, colour: tuple[int, ...] = _ORANGE) -> None:

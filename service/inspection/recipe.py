@@ -7,14 +7,14 @@ import mmap
 import struct
 import zipfile
 from dataclasses import dataclass, replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import tomlkit
 
 from config.errors import InputError
 from config.files import Table, validate
-from config.recipe import HEADER_FILE, MODEL_FILE, Header, RecipeFiles, model_digest
+from config.recipe import HEADER_FILE, MODEL_FILE, Content, Header, RecipeFiles, model_digest
 from kernels.memory import keep_freed_memory
 from service.inspection.check import Arrays, Check, within
 from service.inspection.focus import FocusSettings
@@ -82,13 +82,8 @@ def load_recipe(files: RecipeFiles) -> Recipe:
             raise InputError(f"{path}: checks.{name}: {MODEL_FILE} was not taught for this; teach again") from None
         except ValueError as error:
             raise InputError(f"{path}: checks.{name}: {error}") from None
-    try:
-        part = validate(finder_type(header), header.part, path, ("part",))
-        finder = Finder.load(header, part, within("part", arrays))
-    except ValueError as error:
-        raise InputError(f"{path}: part.{error}") from None
-    if own := within("print", arrays):
-        finder = replace(finder, design=Design.load(validate(PrintSettings, header.print, path, ("print",)), own))
+    finder = load_finder(files, arrays)
+    if finder.design:
         warm_design()
     if header.layout == "belt":
         warm_finder()
@@ -96,11 +91,23 @@ def load_recipe(files: RecipeFiles) -> Recipe:
     return Recipe(header, files.version, finder, checks, grading, focus)
 
 
+def load_finder(files: RecipeFiles, arrays: Arrays) -> Finder:
+    header, path = files.header(), files.folder / HEADER_FILE
+    try:
+        finder = Finder.load(
+            header, validate(finder_type(header), header.part, path, ("part",)), within("part", arrays)
+        )
+    except ValueError as error:
+        raise InputError(f"{path}: part.{error}") from None
+    settings, own = validate(PrintSettings, header.print, path, ("print",)), within("print", arrays)
+    return replace(finder, design=Design.load(settings, own)) if own else finder
+
+
 def read_arrays(files: RecipeFiles) -> Arrays:
     """Those that are stored as they are, as a design is, are not copied: they are views of the model's bytes."""
     arrays = {}
     try:
-        stream = files.model if isinstance(files.model, mmap.mmap) else io.BytesIO(files.model)
+        stream: Any = files.model if isinstance(files.model, mmap.mmap) else io.BytesIO(files.model)
         with zipfile.ZipFile(stream) as archive:
             for member in archive.infolist():
                 with archive.open(member) as content:
@@ -114,7 +121,7 @@ def read_arrays(files: RecipeFiles) -> Arrays:
         raise InputError(f"{files.folder / MODEL_FILE}: is damaged; copy it again, or teach again") from None
 
 
-def _view(model: bytes | mmap.mmap, member: zipfile.ZipInfo, content: IO[bytes]) -> np.ndarray:
+def _view(model: Content, member: zipfile.ZipInfo, content: IO[bytes]) -> np.ndarray:
     np.lib.format.read_magic(content)
     shape, _, dtype = np.lib.format.read_array_header_1_0(content)
     local_header = struct.Struct("<26xHH")  # it ends with the lengths of the name and of the extra field

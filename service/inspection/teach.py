@@ -111,7 +111,9 @@ def teach(
     track: Track = lambda items, _: iter(items),
     design: Design | None = None,
 ) -> Taught:
-    """`scan(i)` is the scan called names[i]. `folder` gives the recipe its name. `design` is one that files gave before.
+    """`scan(i)` is the scan called names[i]. `folder` gives the recipe its name.
+
+    `design` takes the place of the files in `choices`, if it was learned from them before.
 
     Nothing is written, and a recipe that fails its proof is returned like any other: it says what it is blind to.
     """

@@ -17,7 +17,7 @@ def keep_recipe(state_dir: Path, files: RecipeFiles) -> Path:
     """Workers load this copy, so that an edit to the original cannot reach one that starts later."""
     copy = kept_recipe(state_dir, files.version)
     with contextlib.suppress(InputError):
-        if RecipeFiles.read(copy).version == files.version:
+        if RecipeFiles.mapped(copy).version == files.version:
             return copy
     files.with_papers().write(copy, like=state_dir)
     return copy

@@ -1,6 +1,6 @@
 """A numbered recipe, made ready for the daemon's children, and the stored choice of one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from config.line import GenicamSource, Line
@@ -30,6 +30,7 @@ def prepare(settings: Line, number: int) -> Product:
         source = source.for_recipe(header, files.folder / HEADER_FILE)
     load = LoadRecipe(keep_recipe(settings.state_dir, files), files.folder)
     ref = RecipeRef(number, files.version, header.name, tuple(header.blind))
+    files = replace(files, model=RecipeFiles.mapped(load.folder).model)  # a design may be large
     return Product(ref, load, OpenSource(source, header, settings.state_dir), settings, files)
 
 

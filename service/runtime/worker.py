@@ -16,7 +16,7 @@ from service.runtime.messages import Inspect, Inspected, Loaded, LoadRecipe, Rea
 @functools.lru_cache(4)
 def _recipe(order: LoadRecipe) -> Recipe:
     """A job names its recipe, so one that was not warmed costs time and never a wrong verdict."""
-    return load_recipe(replace(RecipeFiles.read(order.folder), folder=order.original))
+    return load_recipe(replace(RecipeFiles.mapped(order.folder), folder=order.original))
 
 
 def main(link: ChildEnd) -> None:

@@ -1,5 +1,6 @@
 """The dashboard. It only reads: the records from disk, and the daemon's status through the function it is given."""
 
+import contextlib
 import ipaddress
 import logging
 import os
@@ -17,12 +18,12 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from werkzeug.exceptions import HTTPException
 
 from config.errors import InputError
-from config.recipe import GOLDEN_FILE
+from config.recipe import GOLDEN_FILE, RecipeFiles
 from service.records import queries
 from service.records.database import opened
 from service.records.figures import figures
 from service.records.queries import ANY_REJECT, Choice, Part, read_time
-from service.records.shelves import image_file
+from service.records.shelves import image_file, scan_path
 from service.records.versions import kept_recipe
 from service.verdict import Reason
 from service.web.charts import defect_map, shade_chart
@@ -57,6 +58,7 @@ class Dashboard:
             "/parts": self.search,
             "/parts/<int:part_id>": self.part,
             "/parts/<int:part_id>/<any(thumbnail, scan, golden):kind>": self.image,
+            "/parts/<int:part_id>/expected": self.expected,
             "/teaching": self.teaching,
             "/state": self.state,
             "/metrics": self.metrics,
@@ -131,7 +133,22 @@ class Dashboard:
         return self._page("search", found=found[:_FOUND], older=older, reasons=Reason)
 
     def part(self, part_id: int) -> bytes:
-        return self._page("part", part=self._part(part_id))
+        part = self._part(part_id)
+        return self._page("part", part=part, expected=f"/parts/{part_id}/expected" if self._has_design(part) else "")
+
+    def _has_design(self, part: Part) -> bool:
+        """Whether it was judged against one, which can be laid over its scan again."""
+        with contextlib.suppress(InputError):
+            if part["checks"] and self._picture(part, "scan"):
+                return bool(RecipeFiles.mapped(kept_recipe(self._state_dir, part["recipe_version"])).header().print)
+        return False
+
+    def expected(self, part_id: int) -> Response:
+        from service.web.expected import expected_jpeg  # slow to import, and large
+
+        recipe = kept_recipe(self._state_dir, self._part(part_id)["recipe_version"])
+        content = expected_jpeg(scan_path(self._state_dir, part_id), recipe) or abort(404)
+        return Response(content, content_type="image/jpeg", headers={"Cache-Control": "max-age=3600"})
 
     def image(self, part_id: int, kind: str) -> Response:
         return _sent(self._file(self._part(part_id), kind), 3600)

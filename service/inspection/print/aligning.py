@@ -61,7 +61,9 @@ def align_pixels(
         seen = sample(own, 0, points, _SQUARE, side, step)
         for _ in range(_PIXEL_ROUNDS):
             there, slopes = terms @ warp.weights, warp.slopes
-            moves, sureness = shifts(seen, sample(other, TRUSTED, there, slopes, side, step), slopes * step, _PIXEL_SUREST)
+            moves, sureness = shifts(
+                seen, sample(other, TRUSTED, there, slopes, side, step), slopes * step, _PIXEL_SUREST
+            )
             warp = (matches := Matches(points, there + moves, sureness)).fitted(start, terms, there)
         if step == 1:
             return warp, matches

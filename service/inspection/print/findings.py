@@ -17,6 +17,8 @@ class PrintFindings:
         faces = "one face" if self.faces == 1 else f"{self.faces} faces"
         what = f"cut at random from about {self.tiles:.0f} tiles' area of design" if self.are_cuts else faces
         source = "the good parts" if not self.files else "its file" if self.files == 1 else f"{self.files} files"
+        if not self.known:
+            return []
         if not self.is_used:
             return [
                 f"The parts show only {self.known:.0%} of each other's print, which is too little to take it away. "

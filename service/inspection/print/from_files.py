@@ -99,8 +99,8 @@ def learn_printing(
     if (count := len(found.keys() & patterned)) < _LEAST_FOUND * len(patterned):
         which = paths[0] if len(paths) == 1 else f"--design: {paths[0]} and the rest"
         raise InputError(
-            f"{which}: only {count} of the {len(looks)} good parts are found in it, so it is not this product's design, "
-            "or not all of it. If it is, check that it is not mirrored, and give --mm-per-px"
+            f"{which}: only {count} of the {len(looks)} good parts are found in it, so it is not this product's "
+            "design, or not all of it. If it is, check that it is not mirrored, and give --mm-per-px"
         )
     _need_own_files(paths, zoomed, found)
 

@@ -42,7 +42,9 @@ def join(looks: Sequence[Look], part: Callable[[int], Part], cell_px: int, track
         pairs = [pair for pair in pairs if pair[1].overlap > _NEAR_FACE]  # faces may share a piece, and stay faces
     groups, tree = _grown(looks, pairs, cell_px)
     group_of = {tile: group for group in groups for tile in group}
-    agreeing = [pair for pair in pairs if pair[1].sheet in group_of[pair[0]] and _agrees(pair, looks, group_of[pair[0]])]
+    agreeing = [
+        pair for pair in pairs if pair[1].sheet in group_of[pair[0]] and _agrees(pair, looks, group_of[pair[0]])
+    ]
     matched: dict[int, list[tuple[int, Matches]]] = {}
     for tile in track(range(len(looks)), "Joining the prints"):
         own = sorted((place for each, place in agreeing if each == tile), key=lambda place: place.overlap)

@@ -61,7 +61,11 @@ def _shared_points(joins: Sequence[Join], part: Callable[[int], Part], cell_px: 
             if not found:
                 spacing = max(cell_px, round(np.sqrt(count * warp.size.prod() / _POINTS)))
             own, (origin, size) = part(tile), warp.box()
-            lattice = np.mgrid[tuple(map(slice, origin // spacing + 1, (origin + size) // spacing))].reshape(2, -1).T
+            lattice = (
+                np.mgrid[tuple(map(slice, origin // spacing + 1, (origin + size) // spacing, strict=True))]
+                .reshape(2, -1)
+                .T
+            )
             points = warp.back_from(origin, size)(lattice * spacing - origin)
             x, y = mapped(np.column_stack([np.eye(2) / half, [0.5 / half - 0.5] * 2]), points).T.astype(np.float32)
             small = np.dstack([block_means(_rgb(own), half, half), block_means(own.flat_face, half, half)])

@@ -24,8 +24,25 @@ def corners_of(part: Part) -> np.ndarray:
 
 def sides_of(part: Part) -> np.ndarray:
     """Across and along, in pixels."""
-    corners = corners_of(part)
-    return np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1).reshape(2, 2).mean(0)
+    return _sides(corners_of(part))
+
+
+def _sides(corners: np.ndarray) -> np.ndarray:
+    return np.hypot(*(corners[[1, 2, 3, 0]] - corners).T).reshape(2, 2).sum(0) / 2
+
+
+def _ways_up(part: Part, tile_px: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """The quarter turns, each with the corners in their order then. A hexagon or its like has its own turns."""
+    corners, outline = corners_of(part), part.outline
+    ways = [(turns, corners[(np.arange(4) + turns) % 4]) for turns in range(4)]
+    if not (outline and outline.shape) or outline.shape.is_curved or not (count := len(outline.vertices)) % 4:
+        return ways
+    turns, corners = min(ways[:2], key=lambda way: np.abs(_sides(way[1]) - tile_px).sum())
+    middle = (outline.vertices.mean(0) / outline.scale - part.origin) * outline.scale @ (1, 1j)
+    turned = (corners * outline.scale @ (1, 1j) - middle) * np.exp(2j * np.pi * np.arange(count) / count)[
+        :, None
+    ] + middle
+    return [(turns, np.column_stack([each.real, each.imag]) / outline.scale) for each in turned]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,15 +69,15 @@ class Look:
         cell, half = light.cell_px, light.cell_px // 2
         halves = light.taken_from(block_means(part.grey, half, half), part.origin, half)
         pattern = Pattern.of(np.maximum(halves, 0), block_means(part.flat_face, half, half) == 255)
-        corners, sides, to_px, poses = corners_of(part), sides_of(part), from_cells(cell), []
-        for turns in range(4):
-            own = np.roll(sides, turns)
+        to_px, poses = from_cells(cell), []
+        for turns, corners in _ways_up(part, tile_px):
+            own = _sides(corners)
             size = tile_px if part.outline else own
-            if np.ptp(np.log(size / own)) < np.log(_MOST_STRETCH):
-                upright, turned = UNIT_SQUARE * size - 0.5, np.roll(corners, -turns, axis=0)
-                to_own = affine_between(*((each - to_px[:, 2]) / cell for each in (upright, turned)))
+            if abs(np.log(size[0] * own[1] / size[1] / own[0])) < np.log(_MOST_STRETCH):
+                upright = UNIT_SQUARE * size - 0.5
+                to_own = affine_between(*((each - to_px[:, 2]) / cell for each in (upright, corners)))
                 cells = tuple(np.maximum(size // cell, 1).astype(int).tolist())
-                poses.append(Pose(turns, affine_between(turned, upright), pattern.seen_through(to_own, cells)))
+                poses.append(Pose(turns, affine_between(corners, upright), pattern.seen_through(to_own, cells)))
         return cls(np.array(part.pixels.shape[1::-1]), pattern, landmarks(halves, pattern, cell), poses)
 
 

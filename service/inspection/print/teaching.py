@@ -66,7 +66,8 @@ def teach_print(lesson: Lesson, files: Sequence[Path]) -> TaughtPrint | None:
         if np.mean([look.pattern.strength < BLANK for look in looks]) > 0.8:
             return None
         joins = _without_strays(join(looks, lesson.part, light.cell_px, lesson.track), lesson)
-        if 2 * sum(len(each.warps) for each in joins if len(each.warps) > 1) < len(looks):
+        if (joined := sum(len(each.warps) for each in joins if len(each.warps) > 1) / len(looks)) < _LEAST_KNOWN:
+            lesson.findings["print"] = PrintFindings(0, len(joins), len(joins), False, joined, is_used=False)
             return None
         classes = np.unique(lesson.classes.of_part if lesson.classes else [0] * len(looks), return_inverse=True)[1]
         shades = balance(joins, lesson.part, classes, light.cell_px)

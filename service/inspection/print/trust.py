@@ -16,7 +16,9 @@ _LEAST_TRUST = 64  # so that a fault on the sharpest edge is still seen
 _BAND_ROWS, _REACH_PX = 512, 16
 _LOG = np.log(np.arange(256, dtype=np.float32) + BLACK)
 # (256, 7): curves by grey, of which the noise of the camera and of the dither is a sum. No grey has none.
-_TONES = np.column_stack([np.exp(-(((_LOG - middle) / 0.45) ** 2)) for middle in np.linspace(*_LOG[[0, -1]], 6)] + [_LOG**0])
+_TONES = np.column_stack(
+    [np.exp(-(((_LOG - middle) / 0.45) ** 2)) for middle in np.linspace(*_LOG[[0, -1]], 6)] + [_LOG**0]
+)
 
 
 def _edges(grey: np.ndarray) -> list[np.ndarray]:

@@ -115,4 +115,6 @@ class Matches:
         sureness = self.sureness / (1 + squares / (_OUTLIER * np.minimum(squares, 50).mean() + 4))[:, None, None]
         left, right = normal_equations(terms, sureness, self.targets - terms @ start.weights)
         left[np.diag_indices(len(left))] += start.stiffness
-        return Warp(start.size, start.weights + cv2.solve(left, right[:, None], flags=cv2.DECOMP_CHOLESKY)[1].reshape(2, -1).T)
+        return Warp(
+            start.size, start.weights + cv2.solve(left, right[:, None], flags=cv2.DECOMP_CHOLESKY)[1].reshape(2, -1).T
+        )

@@ -10,6 +10,7 @@ from service.inspection.boxes import defects_in
 from service.inspection.check import FOLDS, Arrays, Check, CheckSettings, Lesson, prefixed, within
 from service.inspection.part.part import Part
 from service.inspection.print.printed import LEAST_KNOWN, TRUSTED
+from service.inspection.print.slips import realigned
 from service.inspection.print.trust import GUESSED_PX
 from service.inspection.surface import teaching
 from service.inspection.surface.face import CELL
@@ -77,6 +78,8 @@ class Surface(Check):
         results = []
         if 1 - printed.unknown > LEAST_KNOWN:
             result = self._judged(self._by_print, part.levelled, None, printed.unknown < _WHOLE)
+            if moved := realigned(part, [defect.box for defect in result.defects]):
+                part, result = moved, self._judged(self._by_print, moved.levelled, None, printed.unknown < _WHOLE)
             results.append(self._with_print_faults(result, part))
         else:
             unknown = part.mask(RIM_PX)

@@ -34,7 +34,9 @@ class Judge:
 
     @classmethod
     def of(cls, arrays: Arrays) -> Judge:
-        return cls(Network(*(arrays[name] for name in Network._fields)), arrays["usual"], bool(arrays.get("weighs_alike")))
+        return cls(
+            Network(*(arrays[name] for name in Network._fields)), arrays["usual"], bool(arrays.get("weighs_alike"))
+        )
 
 
 @dataclass(frozen=True, slots=True)
