@@ -14,7 +14,7 @@ MOST_TAPS = 3  # each way, from which a sample of several pixels is read
 
 
 @inlined
-def _value(pixels: Any, at: Any, channels: int) -> float:
+def _value(pixels: Any, at: Any, channels: int) -> Any:
     """A pixel's first value, or the grey of RGBA."""
     if channels < 4:
         return np.float32(pixels[at])

@@ -15,7 +15,7 @@ def veined_master(number: int, shape: tuple[int, int] = (1500, 2400)) -> np.ndar
         tint = (1 + rng.normal(0, 0.15, 3)).astype(np.float32)
         picture += (depth * field(rng, shape, grain, rng.uniform(1, 2)))[..., None] * tint
     for grain, width_px, strength in (330, 5, 0.7), (170, 1.6, 0.6), (110, 0.8, 0.55):
-        course = sum(field(rng, shape, grain / 3**k, 1.5) / 3.3**k for k in range(4))
+        course = np.sum([field(rng, shape, grain / 3**k, 1.5) / 3.3**k for k in range(4)], axis=0)
         slope = np.hypot(*(cv2.Sobel(course, cv2.CV_32F, 1 - i, i, scale=1 / 8) for i in (0, 1)))
         away_px = np.abs(course) / (cv2.blur(slope, (5, 5)) + 1e-4)
         vein = np.exp(-((away_px / width_px) ** 2)) * np.clip(0.5 + field(rng, shape, grain / 2), 0, 1)

@@ -86,10 +86,10 @@ class PrintedTiles:
         else:
             cut = self._cut(self._any_place(rng), 0)
         light = self._printer.fire(rng, self._printer.separate(cut), fault)
-        shift = shift + rng.normal(0, [NORMAL.lightness, NORMAL.hue, NORMAL.hue])
+        moved = np.asarray(shift) + rng.normal(0, [NORMAL.lightness, NORMAL.hue, NORMAL.hue])
         if fault == "shade":
-            shift += _SHADE_DELTA_E * (direction := rng.normal(size=3)) / np.linalg.norm(direction)
-        light = _shifted(light, shift)
+            moved += _SHADE_DELTA_E * (direction := rng.normal(size=3)) / np.linalg.norm(direction)
+        light = _shifted(light, moved)
         if fault in ("pinhole", "crack"):
             light *= 1 - _MARK_CONTRAST * _mark(rng, fault, light)[..., None]
 
@@ -100,7 +100,7 @@ class PrintedTiles:
         if self._reliefs:  # its slopes catch the lamp, which does not turn with the tile
             heights = cv2.remap(self._reliefs[rng.integers(len(self._reliefs))], *where, cv2.INTER_LINEAR)
             light *= 1 + 0.2 * cv2.Sobel(heights, cv2.CV_32F, 0, 1, scale=1 / 8)[..., None]
-        light += self._glare * np.float32(rng.normal(1, 0.05))
+        light = light + self._glare * np.float32(rng.normal(1, 0.05))
         return expose(rng, setting.show(rng, light, place, fault) * self._lamp, NORMAL.sensor)
 
     def _on_the_print(self, rng: Random, place: Placement) -> tuple[np.ndarray, np.ndarray]:

@@ -40,8 +40,8 @@ class Printer:
         across = np.arange(width) / self._mm + rng.uniform(-1, 1) * _TILE_ACROSS_MM
         shifts = (self._register + rng.normal(0, _REGISTER_JITTER_MM, (4, 2))) * self._mm
         if fault == "register":  # of the ink that draws most of the pattern
-            angle, ink = rng.uniform(0, 2 * np.pi), np.argmax([_detail(cover).mean() for cover in covers])
-            shifts[ink] += _SLIP_MM * self._mm * np.array([np.cos(angle), np.sin(angle)])
+            angle, slipped = rng.uniform(0, 2 * np.pi), np.argmax([_detail(cover).mean() for cover in covers])
+            shifts[slipped] += _SLIP_MM * self._mm * np.array([np.cos(angle), np.sin(angle)])
         laid = []
         for ink, cover in enumerate(covers):
             cover = cv2.warpAffine(cover, np.column_stack([np.eye(2), shifts[ink]]), (width, height), borderMode=1)
@@ -56,7 +56,7 @@ class Printer:
         for cover, taken in zip(laid, self._inks, strict=True):
             light *= 1 - cover[..., None] * taken
         if fault == "nozzle":  # in pale prints only a nozzle that fires too much can be seen
-            ink, x = rng.integers(4), rng.integers(width // 8, width - width // 8)
+            ink, x = int(rng.integers(4)), rng.integers(width // 8, width - width // 8)
             sign = rng.choice([-1, 1]) if laid[ink][:, x].mean() > _NOZZLE_CONTRAST else -1
             light[:, x : x + rng.integers(1, 3)] *= (
                 1 + sign * _NOZZLE_CONTRAST * self._inks[ink] / self._inks[ink].max()
@@ -77,7 +77,9 @@ class Printer:
             radius = rng.uniform(*_SMEAR_MM) * self._mm / 2
             pattern = cv2.blur(_detail(np.sum(laid, axis=0)) ** 2, (int(radius), int(radius)))
             row, column = places[pattern[tuple(places.T)].argmax()]
-            wiped = np.clip((radius - np.hypot(y - row, x - column)) / 6 + 0.5 * field(rng, y.shape, 20), 0, 1)
+            wiped = np.clip(
+                (radius - np.hypot(y - row, x - column)) / 6 + 0.5 * field(rng, (len(y), len(y[0])), 20), 0, 1
+            )
             for cover in laid:
                 cover += (cv2.blur(cover, (3, round(2 * _DRAG_MM * self._mm)), anchor=(1, 0)) - cover) * wiped
 

@@ -99,7 +99,7 @@ def learn_response(samples: Sequence[Sample], channels: int, cell_px: int) -> tu
         response = np.linalg.solve(weighted @ terms + stiffness, weighted @ (even / gains[tiles]))
         printed = terms @ response
         sums = [[np.bincount(tiles, weights * column) + 1e-3 for column in each.T] for each in (even, printed)]
-        gains = np.divide(*sums).T
+        gains = np.divide(sums[0], sums[1]).T
         gains /= np.median(gains, axis=0)
         printed *= gains[tiles]
         misses = np.abs(even - printed).mean(1)

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import Field
 
 from config.files import Table
-from kernels import warping
 from service.inspection.part.part import Part
 from service.inspection.print.aligning import align_patterns, align_pixels
 from service.inspection.print.index import Index, Lead
@@ -23,7 +22,7 @@ LEAST_OVERLAP = 0.06  # of a part, that a sheet must hold for the part to be pla
 
 _LEADS = 4  # that are looked at
 _FAR_FEWER = 0.3  # of the best lead's votes: once that has matched, one with fewer is not looked at
-_WINDOW_MARGIN_CELLS = 2
+_WINDOW_MARGIN_CELLS, _RIM_CELLS = 2, 2
 
 Patch = tuple[int, np.ndarray, np.ndarray]  # a sheet, an x and y on it, and pixels that go there
 
@@ -130,7 +129,7 @@ class Design:
     def printed(self, part: Part, place: Place, warp: Warp) -> Printed:
         """The design is warped onto the scan. The scan itself is never resampled."""
         sheet, there = self._sheet(place.sheet, warp)
-        expected = warping.warp(sheet, warp.then(there).cubics, part.pixels.shape[1])
+        expected = warp.then(there).laid(sheet)
         face = part.flat_face
         known = cv2.countNonZero(cv2.min(trust := cv2.extractChannel(expected, 3), face))
         unknown = 1 - known / max(cv2.countNonZero(face), 1)
@@ -163,15 +162,14 @@ def is_a_match(place: Place, least_likeness: float, least_overlap: float = LEAST
 
 
 def _blanks(sheets: list[np.ndarray], patterns: list[Pattern], tile_px: np.ndarray, cell_px: int) -> np.ndarray:
-    """The blankest cut of each sheet, if it is blank."""
-    found, (across, down) = [], np.maximum(tile_px // cell_px - 2, 1).astype(int).tolist()
+    """A blank cut of each sheet that has one."""
+    found, (across, down) = [], np.maximum(tile_px // cell_px - 2 * _RIM_CELLS, 1).astype(int).tolist()
     for number, (sheet, pattern) in enumerate(zip(sheets, patterns, strict=True)):
-        lack = np.where(pattern.known, np.square(pattern.values), np.float32(1)) - 1
-        strengths = 1 + cv2.blur(lack, (across, down), anchor=(0, 0), borderType=cv2.BORDER_CONSTANT)
-        least, _, (x, y), _ = cv2.minMaxLoc(strengths)
-        if least < BLANK:
+        is_blank = (pattern.known & (pattern.strengths < BLANK)).astype(np.float32)
+        _, share, _, (x, y) = cv2.minMaxLoc(cv2.blur(is_blank, (across, down), None, (0, 0), cv2.BORDER_CONSTANT))
+        if share > 0.999:
             cut = sheet[y * cell_px : (y + down) * cell_px, x * cell_px : (x + across) * cell_px, 1]
-            found.append((number, x - 1, y - 1, cut.mean()))
+            found.append((number, x - _RIM_CELLS, y - _RIM_CELLS, cut.mean()))
     return np.reshape(found, (-1, 4)).astype(float)
 
 

@@ -46,7 +46,8 @@ class _Files:
     """All have the same channels: grey, RGB or CMYK."""
 
     def __init__(self, paths: Sequence[Path], lesson: Lesson) -> None:
-        self.paths, self._kept, self.sizes, self.thumbnails, kinds = paths, {}, [], {}, {}
+        self._kept: dict[int, np.ndarray] = {}
+        self.paths, self.sizes, self.thumbnails, kinds = paths, [], {}, {}
         for number in lesson.track(range(len(paths)), "Reading the design"):
             file = read_design(paths[number])
             kinds[file.shape[2] == 4], self.channels = paths[number], max(file.shape[2], 3)

@@ -55,7 +55,8 @@ def _means(groups: np.ndarray, values: np.ndarray, weights: np.ndarray, count: i
 
 def _shared_points(joins: Sequence[Join], part: Callable[[int], Part], cell_px: int) -> list[np.ndarray]:
     """For each sample: its tile, a number for its place in the design, its x and y in the scan, and its colour."""
-    found, count, half = [], sum(len(each.warps) for each in joins), cell_px // 2
+    found: list[tuple[np.ndarray, ...]] = []
+    count, half = sum(len(each.warps) for each in joins), cell_px // 2
     for number, each in enumerate(joins):
         for tile, warp in each.warps.items():
             if not found:
@@ -131,11 +132,12 @@ class Mosaic:
     def _laid(self, tile: int) -> tuple[np.ndarray, np.ndarray]:
         """Its colours in even light and in the sheet's shade, and where it has them."""
         part, warp = self._part(tile), self.warps[tile]
-        maps = warp.back_from(*warp.box(_BORDER_PX - 1)).maps()
+        back = warp.back_from(*warp.box(_BORDER_PX - 1))
         colours = self._shades.light.taken_from(_rgb(part), part.origin)
         colours = cv2.transform(cv2.filter2D(colours, -1, _SHARPER), np.diag(1 / self._shades.gains[tile]))
-        colours = cv2.remap(colours, maps[0], maps[1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        return colours, cv2.remap(part.flat_face, maps[0], maps[1], cv2.INTER_NEAREST) > 0
+        return back.laid(colours, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE), back.laid(
+            part.flat_face, cv2.INTER_NEAREST
+        ) > 0
 
     def _mask(self, tile: int) -> np.ndarray:
         width, height = self.warps[tile].box(_BORDER_PX - 1)[1]

@@ -8,12 +8,13 @@ import numpy as np
 from kernels.block_means import block_means
 from kernels.levelling import BLACK
 
-BLANK = 0.12  # the mean square of a pattern that is too faint to place a tile by
+BLANK = 0.5  # the strength of a pattern that is too faint to place a tile by
 
 _CELLS = 96  # along a side of a square tile
 _FAINT = 0.004  # of the light: a pattern well above this has full strength
 _LEVELS = 40  # to a unit of pattern, in which it is held as bytes
 _NOTHING = 128
+_ROUND = 9, 9  # cells
 
 
 def cell_px_for(size_px: np.ndarray) -> int:
@@ -40,7 +41,7 @@ class Pattern:
         (fine, share), (wide, wide_share) = cv2.split(both), cv2.split(cv2.GaussianBlur(both, (13, 13), 2.5))
         is_known = share > 0.6
         detail = (fine / np.maximum(share, 1e-3) - wide / np.maximum(wide_share, 1e-3)) * is_known
-        detail /= np.sqrt(np.maximum(cv2.blur(detail * detail, (9, 9)), 0) + np.float32(_FAINT**2))
+        detail /= np.sqrt(np.maximum(cv2.blur(detail * detail, _ROUND), 0) + np.float32(_FAINT**2))
         values = np.clip(detail * _LEVELS + (_NOTHING + 0.5), 0, 255).astype(np.uint8)
         return cls(cv2.merge([values, is_known.astype(np.uint8) * 255]))
 
@@ -59,9 +60,14 @@ class Pattern:
         return self.cells[..., 1] == 255
 
     @property
+    def strengths(self) -> np.ndarray:
+        """The mean square round each cell, from 0 to about 1."""
+        return cv2.blur(np.square(self.values), _ROUND)
+
+    @property
     def strength(self) -> float:
-        """The mean square, from 0 to about 1."""
-        return float(np.square(self.values).sum() / max(self.known.sum(), 1))
+        """Where it is strongest."""
+        return float(self.strengths.max())
 
     def seen_through(self, affine: np.ndarray, size: tuple[int, ...]) -> Pattern:
         """A pattern of `size` whose cells are those that `affine` takes them to."""

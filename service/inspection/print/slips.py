@@ -56,8 +56,8 @@ def _slip(part: Part, corner: np.ndarray, size: np.ndarray) -> np.ndarray | None
     if not (counts := counts[inner]).any():
         return None
     seen *= cv2.mean(expected[inner], counts)[0] / max(cv2.mean(seen, counts)[0], 1)
-    expected, seen = (cv2.GaussianBlur(each, (3, 3), 0.7) for each in (expected, seen))
-    squares = cv2.matchTemplate(expected, seen, cv2.TM_SQDIFF, None, (counts > 0).astype(np.float32))
+    design, scan = (cv2.GaussianBlur(each, (3, 3), 0.7) for each in (expected, seen))
+    squares = cv2.matchTemplate(design, scan, cv2.TM_SQDIFF, None, (counts > 0).astype(np.float32))
     fine = cv2.resize(squares, None, None, 5, 5, cv2.INTER_CUBIC)
     least, _, place, _ = cv2.minMaxLoc(fine)
     return (np.array(place) - len(fine) // 2) / 5 if least < _BETTER * squares[reach, reach] else None

@@ -29,6 +29,7 @@ _LIKENESS = 0.7, 0.55  # a tile is placed from this share of a usual good one's 
 _FACE_AREA = 1.2  # tiles: a sheet that is larger was joined from cuts
 _FEW_EXAMPLES = 5  # where other faces have more, a face that came once or twice is taken for a mistake
 _KINDRED = 12  # grey levels in mean colour, beyond the other faces' range, from which a rare face is a stray
+_MOSTLY_BLANK = 0.6  # of the tiles: the rest may then be marked ones, which must not be learned as a print
 _ALL = 0.9  # of a tile: with more unknown than this it was not found at all
 
 
@@ -63,7 +64,7 @@ def teach_print(lesson: Lesson, files: Sequence[Path]) -> TaughtPrint | None:
             {},
         )
     else:
-        if np.mean([look.pattern.strength < BLANK for look in looks]) > 0.8:
+        if np.mean([look.pattern.strength < BLANK for look in looks]) > _MOSTLY_BLANK:
             return None
         joins = _without_strays(join(looks, lesson.part, light.cell_px, lesson.track), lesson)
         if (joined := sum(len(each.warps) for each in joins if len(each.warps) > 1) / len(looks)) < _LEAST_KNOWN:

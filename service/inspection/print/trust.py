@@ -9,15 +9,15 @@ import numpy as np
 from kernels.levelling import BLACK
 from service.inspection.print.printed import TRUSTED
 
-GUESSED_PX = 6  # past what is known, a design is carried on, since the print slips on the tile
+GUESSED_PX = 10  # past what is known, a design is carried on, since the print slips on the tile
 
 _ROOM = 1.4  # times the usual miss, up to which the trust is full
 _LEAST_TRUST = 64  # so that a fault on the sharpest edge is still seen
-_BAND_ROWS, _REACH_PX = 512, 16
+_BAND_ROWS, _REACH_PX = 512, 2 * GUESSED_PX
 _LOG = np.log(np.arange(256, dtype=np.float32) + BLACK)
 # (256, 7): curves by grey, of which the noise of the camera and of the dither is a sum. No grey has none.
 _TONES = np.column_stack(
-    [np.exp(-(((_LOG - middle) / 0.45) ** 2)) for middle in np.linspace(*_LOG[[0, -1]], 6)] + [_LOG**0]
+    [np.exp(-(((_LOG - middle) / 0.45) ** 2)) for middle in np.linspace(_LOG[0], _LOG[-1], 6)] + [_LOG**0]
 )
 
 

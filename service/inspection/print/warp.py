@@ -15,6 +15,7 @@ TERMS = len(_POWERS)
 _SPREADS = np.array([1, 0.005, 0.003, 0.002, 0.0005, 0.0005])[_DEGREES]
 _STIFFNESS, _LINEAR = np.tile(_SPREADS**-2, 2), np.flatnonzero(_DEGREES == 1)
 _PARALLELOGRAM = np.array([[3, 1, -1, 1], [1, 3, 1, -1], [-1, 1, 3, 1]]) / 4  # three corners of the nearest
+_LEAST_BLOCKS, _BLOCK_PX = 8, 192  # along a picture, and the largest
 _OUTLIER = 6  # times the usual square of a miss, at which a match counts half
 
 
@@ -83,17 +84,26 @@ class Warp:
         points, blank = self.grid(), Warp(size, self.weights)
         return Warp(size, np.linalg.lstsq(blank.terms(self(points) - origin), points)[0])
 
-    @property
-    def cubics(self) -> np.ndarray:
-        """(rows, 2, 4): for each row, its x and its y by the powers of a column that runs from -1 to 1."""
-        table, height = np.zeros((6, 2, 4)), self.size[1]
-        table[_POWERS[:, 1], :, _POWERS[:, 0]] = self.weights
-        return (_powers(2 * np.arange(height) / height - 1, 6) @ table.reshape(6, 8)).reshape(-1, 2, 4)
-
-    def maps(self) -> list[np.ndarray]:
-        """For cv2.remap: the x and the y of every pixel."""
-        across = _powers(2 * np.arange(self.size[0]) / self.size[0] - 1, 4).T.astype(np.float32)
-        return [each @ across for each in self.cubics.astype(np.float32).transpose(1, 0, 2)]
+    def laid(self, picture: np.ndarray, how: int = cv2.INTER_LINEAR, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
+        """The second picture as it lies on the first. Within a small block, the map is as good as affine."""
+        out = np.empty((*self.size[::-1], *picture.shape[2:]), picture.dtype)
+        side = int(np.clip(self.size.max() // _LEAST_BLOCKS, 32, _BLOCK_PX))
+        x, y = (np.arange(0, length + side, side) for length in self.size)
+        knots = self(np.dstack(np.meshgrid(x, y)).reshape(-1, 2)).reshape(len(y), len(x), 2)
+        a, b, c, d = knots[:-1, :-1], knots[:-1, 1:], knots[1:, :-1], knots[1:, 1:]
+        affines = np.stack(
+            [(b - a + d - c) / (2 * side), (c - a + d - b) / (2 * side), (3 * a + b + c - d) / 4], axis=3
+        )
+        # OpenCV takes no picture of over 32,767 pixels a side.
+        low = (knots.min((0, 1)).astype(int) - 4).clip(0, np.array(picture.shape[1::-1]) - 1)
+        high = np.maximum(knots.max((0, 1)).astype(int) + 5, low + 1)
+        window, flags = picture[low[1] : high[1], low[0] : high[0]], how | cv2.WARP_INVERSE_MAP
+        affines[..., 2] -= low
+        for top, row in zip(y.tolist(), affines, strict=False):
+            for left, affine in zip(x.tolist(), row, strict=False):
+                block = out[top : top + side, left : left + side]
+                cv2.warpAffine(window, affine, block.shape[1::-1], block, flags, border)
+        return out
 
 
 @dataclass(frozen=True, slots=True)

@@ -71,7 +71,7 @@ class Surface(Check):
             detector = self._general or self._by_print
             assert detector is not None
             return self._judged(detector, part, None, is_whole=True)
-        unknown = cv2.bitwise_and(cv2.compare(printed.trust, 0, cv2.CMP_EQ), part.mask(RIM_PX))
+        unknown = cv2.bitwise_and(cv2.inRange(printed.trust, 0, 0), part.mask(RIM_PX))
         has_unknown = bool(cv2.countNonZero(unknown))
         if printed.is_foreign or (has_unknown and not self._general):
             return printed.refusal()
@@ -117,7 +117,7 @@ class Surface(Check):
         if (score := line.percent / limit * self._settings.sensitivity) <= 1:
             return CheckResult.of(defects, highest(result.rest, score), words=result.words)
         box = part.box_of(line.shares)
-        nozzle = Defect("line", box, score, float(np.hypot(*(box[2:] * self._scale))), name="nozzle line")
+        nozzle = Defect("line", box, score, float(np.linalg.norm(box[2:] * self._scale)), name="nozzle line")
         axis = int(np.ptp(line.shares, axis=0).argmin())
 
         def is_on_it(defect: Defect) -> bool:
@@ -135,7 +135,7 @@ def _cells_with(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _reaches_past_the_design(part: Part) -> bool:
-    """By over half as far as the design is carried on, so that a tile which reaches past that is to be expected."""
+    """By two thirds as far as the design is carried on, so that a tile which reaches past that is to be expected."""
     assert part.printed is not None
     guessed = cv2.bitwise_and(cv2.inRange(part.printed.trust, 0, TRUSTED - 1), part.mask(RIM_PX))
-    return bool(cv2.erode(guessed, np.ones((GUESSED_PX // 2 + 1,) * 2, np.uint8)).any())
+    return bool(cv2.erode(guessed, np.ones((GUESSED_PX * 2 // 3 + 1,) * 2, np.uint8)).any())

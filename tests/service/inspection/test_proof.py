@@ -5,7 +5,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from service.inspection.surface.fixed_print import FixedPrints, learn_fixed_prints
 
 from acquisition.simulator.scene import Placement, expose, field
 from config.errors import InputError
@@ -13,6 +12,7 @@ from config.recipe import Header
 from service.inspection.check import Lesson
 from service.inspection.inspect import inspect
 from service.inspection.part.part import Part
+from service.inspection.print.teaching import teach_print
 from service.inspection.recipe import load_recipe
 from service.inspection.teach import Choices, teach
 from tests.scans import GLAZE, MM_PER_PX, tile
@@ -132,8 +132,8 @@ def test_a_fixed_print_that_is_mostly_blank_is_laid_where_it_belongs(rng):
     vein = cv2.GaussianBlur(cv2.circle(vein, (120, 300), 12, 90, 3), (0, 0), 1)
     parts = [Part(expose(rng, vein, 1.5)) for _ in range(16)]
     shown = Lesson(header, ["a"] * 8, parts.__getitem__, lambda items, _: iter(items), 0.01)
-    prints = FixedPrints(learn_fixed_prints(shown, list(range(8))))
-    assert max(np.std(prints.on(part).grey - vein) for part in parts[8:]) < 1.5
+    design = teach_print(shown, []).design
+    assert max(np.std((design.on(part).expected[..., 0] - vein)[2:-2, 2:-2]) for part in parts[8:]) < 1.5
 
 
 @pytest.mark.parametrize(("check", "radius_px"), [("surface", 4), ("shade", 40)])

@@ -129,11 +129,11 @@ def test_a_grain_that_comes_turned_is_no_band(taught, rng):
     assert sum(inspect(np.rot90(scan()), recipe).passed for _ in range(20)) >= 18
 
 
-def test_a_face_with_too_few_examples_is_named_and_another_product_is_left_out(tmp_path, rng):
+def test_a_face_with_few_examples_is_learned_and_another_product_is_left_out(tmp_path, rng):
     design, other = tiles.TileDesign(1, 300, 2), tiles.TileDesign(4, 300)
     scans = [design.draw(rng, face=face) for face in [0] * 18 + [1] * 3] + [other.draw(rng) for _ in range(2)]
     taught = lesson(scans, tmp_path)
-    assert any("its face has only 3 examples" in note for note in taught.notes)
+    assert inspect(design.draw(rng, face=1), load_recipe(taught.files)).passed
     assert taught.lesson.left_out == {21, 22}
     assert not inspect(other.draw(rng), load_recipe(taught.files)).passed
 
