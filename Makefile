@@ -34,6 +34,7 @@ bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.limits
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.finding
+	$(BIN)/python -m benchmarks.placing
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.proof
 	$(BIN)/python -m benchmarks.latency sources tiles slates large
@@ -54,6 +55,7 @@ ifdef DATA
 	$(BIN)/python -m benchmarks.photograph $(DATA)/conveyor/cracked.jpg
 	$(BIN)/python -m benchmarks.conveyors $(DATA)/prints cells
 	$(BIN)/python -m benchmarks.conveyors $(DATA)/prints formats
+	for case in file faces cuts; do $(BIN)/python -m benchmarks.prints $(DATA)/prints $$case; done
 	$(BIN)/python -m benchmarks.lessons $(DATA)/prints
 	$(BIN)/python -m benchmarks.guards $(DATA)/prints
 endif

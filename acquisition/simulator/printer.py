@@ -77,9 +77,8 @@ class Printer:
             radius = rng.uniform(*_SMEAR_MM) * self._mm / 2
             pattern = cv2.blur(_detail(np.sum(laid, axis=0)) ** 2, (int(radius), int(radius)))
             row, column = places[pattern[tuple(places.T)].argmax()]
-            wiped = np.clip(
-                (radius - np.hypot(y - row, x - column)) / 6 + 0.5 * field(rng, (len(y), len(y[0])), 20), 0, 1
-            )
+            ragged = 0.5 * field(rng, (laid[0].shape[0], laid[0].shape[1]), 20)
+            wiped = np.clip((radius - np.hypot(y - row, x - column)) / 6 + ragged, 0, 1)
             for cover in laid:
                 cover += (cv2.blur(cover, (3, round(2 * _DRAG_MM * self._mm)), anchor=(1, 0)) - cover) * wiped
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from functools import cache
+from itertools import combinations_with_replacement, product
 
 import cv2
 import numpy as np
@@ -11,7 +12,8 @@ from service.inspection.print.light import Light
 
 _DEGREE = 4
 _REACH_PX = 8  # of the filters
-_BAND_PIXELS, _RUN = 2**20, 2**13
+_BLOCK_PX, _RUN = 320, 2**12  # of pixels that are worked on at once, and stay in cache
+_SOFT = np.array([1, 4, 1]) / 6
 _ROUNDS = 6
 _POINTS = 200_000  # of all the tiles, that are fitted to
 
@@ -40,15 +42,20 @@ def points_per_tile(tiles: int) -> int:
 
 
 def _planes(file: np.ndarray) -> np.ndarray:
-    """(5 * channels, rows, columns): each channel, from -1 to 1; then its slopes, and what two blurs change in it."""
-    raw = [each.astype(np.float32) / 127.5 - 1 for each in cv2.split(file)]
-    soft = [cv2.GaussianBlur(each, (3, 3), 0.6) for each in raw]
-    slopes = [cv2.Sobel(each, cv2.CV_32F, 1 - axis, axis, scale=1 / 8) for each in soft for axis in (0, 1)]
-    sizes = (5, 5), (2 * _REACH_PX - 3,) * 2
-    blurs = [cv2.GaussianBlur(each, size, size[0] / 5) - each for each in soft for size in sizes]
-    return np.array([*soft, *slopes, *blurs])
+    """(5 * channels, rows, columns): each channel, from -1 to 1; then their slopes, and what two blurs change."""
+    channels = file.shape[2]
+    planes = np.empty((5 * channels, *file.shape[:2]), np.float32)
+    for number, raw in enumerate(cv2.split(file)):
+        soft, across, down, near, far = planes[number::channels]
+        cv2.sepFilter2D(raw, cv2.CV_32F, _SOFT / 127.5, _SOFT, soft, delta=-1)
+        cv2.Sobel(soft, cv2.CV_32F, 1, 0, across, 1, 1 / 2)
+        cv2.Sobel(soft, cv2.CV_32F, 0, 1, down, 1, 1 / 2)
+        cv2.subtract(cv2.GaussianBlur(soft, (5, 5), 1, near), soft, near)
+        cv2.subtract(cv2.GaussianBlur(soft, (2 * _REACH_PX - 3,) * 2, 2.6, far), soft, far)
+    return planes
 
 
+@cache
 def _products(channels: int) -> list[tuple[int, ...]]:
     return [each for degree in range(_DEGREE + 1) for each in combinations_with_replacement(range(channels), degree)]
 
@@ -70,15 +77,14 @@ class Response:
     weights: np.ndarray  # (terms, 3)
 
     def of(self, file: np.ndarray) -> np.ndarray:
-        out, step = np.empty((*file.shape[:2], 3), np.uint8), max(_BAND_PIXELS // file.shape[1], 8 * _REACH_PX)
-        weights = self.weights.astype(np.float32)
-        for top in range(0, len(file), step):
-            first = max(top - _REACH_PX, 0)
-            planes = _planes(file[first : top + step + _REACH_PX])[:, top - first :][:, :step]
-            planes, band = planes.reshape(len(planes), -1), out[top : top + step].reshape(-1, 3)
-            for start in range(0, len(band), _RUN):
-                colours = _terms(planes[:, start : start + _RUN], file.shape[2]).T @ weights
-                band[start : start + _RUN] = np.clip(colours + 0.5, 0, 255)
+        out, weights = np.empty((*file.shape[:2], 3), np.uint8), self.weights.T.astype(np.float32, order="C")
+        for top, left in product(range(0, len(file), _BLOCK_PX), range(0, file.shape[1], _BLOCK_PX)):
+            y, x, reach = max(top - _REACH_PX, 0), max(left - _REACH_PX, 0), _BLOCK_PX + _REACH_PX
+            planes = _planes(file[y : top + reach, x : left + reach])
+            runs = np.array_split(planes.reshape(len(planes), -1), planes[0].size // _RUN + 1, axis=1)
+            colours = np.hstack([weights @ _terms(run, file.shape[2]) for run in runs]).reshape(3, *planes.shape[1:])
+            block = cv2.convertScaleAbs(cv2.merge(list(colours.clip(0))))
+            out[top : top + _BLOCK_PX, left : left + _BLOCK_PX] = block[top - y :, left - x :][:_BLOCK_PX, :_BLOCK_PX]
         return out
 
 

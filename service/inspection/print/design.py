@@ -130,9 +130,10 @@ class Design:
         """The design is warped onto the scan. The scan itself is never resampled."""
         sheet, there = self._sheet(place.sheet, warp)
         expected = warp.then(there).laid(sheet)
-        face = part.flat_face
-        known = cv2.countNonZero(cv2.min(trust := cv2.extractChannel(expected, 3), face))
-        unknown = 1 - known / max(cv2.countNonZero(face), 1)
+        trust = cv2.extractChannel(expected, 3)
+        if unknown := _share_without(trust, part.flat_face):  # the general detector runs, and is better than a guess
+            expected[..., 3] = cv2.threshold(trust, TRUSTED - 1, 0, cv2.THRESH_TOZERO, trust)[1]
+            unknown = _share_without(trust, part.flat_face)
         return Printed(expected, trust, self.light, place.sheet, place.turns, unknown, self.most_unknown, self.is_sharp)
 
     def _sheet(self, number: int, warp: Warp) -> tuple[np.ndarray, np.ndarray]:
@@ -149,11 +150,15 @@ class Design:
 
     def _blank_for(self, part: Part, look: Look) -> Place | None:
         """A tile with next to no pattern cannot be placed, and need not be, if the design has such cuts."""
-        if not len(self.blanks) or not look.poses or look.pattern.strength > BLANK:
+        if not len(self.blanks) or look.pattern.strength > BLANK:
             return None
         grey = cv2.mean(part.grey, part.flat_face)[0]
         sheet, x, y, _ = self.blanks[np.abs(self.blanks[:, 3] - grey).argmin()].tolist()
         return place_at(look, look.poses[0], Lead(0, int(sheet), np.array([x, y])), self.patterns, self.light.cell_px)
+
+
+def _share_without(trust: np.ndarray, face: np.ndarray) -> float:
+    return 1 - cv2.countNonZero(cv2.min(trust, face)) / max(cv2.countNonZero(face), 1)
 
 
 def is_a_match(place: Place, least_likeness: float, least_overlap: float = LEAST_OVERLAP) -> bool:

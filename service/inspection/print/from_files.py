@@ -15,7 +15,7 @@ from service.inspection.print.colours import Response, Sample, learn_response, p
 from service.inspection.print.design import Design
 from service.inspection.print.light import Light
 from service.inspection.print.pattern import BLANK
-from service.inspection.print.placing import Look, sides_of
+from service.inspection.print.placing import Look, Pose, corners_of
 from service.inspection.print.scale import THUMBNAIL_PIXELS, find_scale
 from service.inspection.print.warp import Warp
 
@@ -91,7 +91,8 @@ def learn_printing(
     for _ in lesson.track(range(_MOST_SCALES), "Finding the tiles in the design"):
         lost = [i for i in patterned if i not in found]
         unused = {n: each for n, each in files.thumbnails.items() if all(n != file for file, _ in found.values())}
-        parts = [(lesson.part(i), looks[i].poses[0].turns) for i in lost[:_SEARCHED_WITH]]
+        # The search tries each in all quarter turns.
+        parts = [(lesson.part(i), pose) for i in lost[:_SEARCHED_WITH] for pose in _unlike(looks[i].poses)]
         if not (lost and unused and (scale := find_scale(parts, tile_px, unused))):
             break
         zooms[scale[0]] = scale[1]
@@ -110,6 +111,11 @@ def learn_printing(
     response, light = learn_response(samples, files.channels, cell)
     sides = [_sides_on_file(lesson.part(i), warp, tile_px) for i, (_, warp) in fitted]
     return Printing(_printed(response, zoomed, lesson), light, np.median(sides, axis=0))
+
+
+def _unlike(poses: list[Pose]) -> list[Pose]:
+    """Those that are no quarter turn of the first: a hexagon's."""
+    return [pose for pose in poses if pose.turns == poses[0].turns]
 
 
 def _printed(response: Response, zoomed: list[np.ndarray], lesson: Lesson) -> list[np.ndarray]:
@@ -166,7 +172,8 @@ def _sample(rng: np.random.Generator, part: Part, file: np.ndarray, warp: Warp, 
 
 def _sides_on_file(part: Part, warp: Warp, tile_px: np.ndarray) -> np.ndarray:
     """The search gives the scale only to a few percent."""
-    sides = sides_of(part) * np.linalg.norm(warp.slopes, axis=0)
+    corners = warp(corners_of(part))
+    sides = np.linalg.norm(corners[[1, 2, 3, 0]] - corners, axis=1).reshape(2, 2).mean(0)
     if abs(np.log(tile_px[0] / tile_px[1])) < 0.05:  # nothing tells a square's sides apart
         return np.full(2, sides.mean())
     return min(sides, sides[::-1], key=lambda each: np.abs(np.log(each / tile_px)).sum())

@@ -14,7 +14,7 @@ from service.inspection.print.light import Light
 from service.inspection.print.pattern import Pattern, from_cells
 from service.inspection.print.warp import Warp, affine_between
 
-_MOST_STRETCH = 1.6  # of one side against the other, from pixels that are not square
+_SQUARE, _MOST_STRETCH = 1.02, 1.6  # of one side against the other, from pixels that are not square
 
 
 def corners_of(part: Part) -> np.ndarray:
@@ -23,26 +23,40 @@ def corners_of(part: Part) -> np.ndarray:
 
 
 def sides_of(part: Part) -> np.ndarray:
-    """Across and along, in pixels."""
-    return _sides(corners_of(part))
+    """Across and along, in square pixels of the same area as its own."""
+    return _sides(corners_of(part), part)
 
 
-def _sides(corners: np.ndarray) -> np.ndarray:
-    return np.hypot(*(corners[[1, 2, 3, 0]] - corners).T).reshape(2, 2).sum(0) / 2
+def _sides(corners: np.ndarray, part: Part) -> np.ndarray:
+    pixel = part.outline.scale / np.sqrt(part.outline.scale.prod()) if part.outline else 1
+    return np.hypot(*((corners[[1, 2, 3, 0]] - corners) * pixel).T).reshape(2, 2).sum(0) / 2
 
 
-def _ways_up(part: Part, tile_px: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """The quarter turns, each with the corners in their order then. A hexagon or its like has its own turns."""
+def _ways_up(part: Part) -> list[tuple[int, np.ndarray]]:
+    """The quarter turns, each with the corners in their order then. A hexagon or its like has its own turns besides."""
     corners, outline = corners_of(part), part.outline
     ways = [(turns, corners[(np.arange(4) + turns) % 4]) for turns in range(4)]
     if not (outline and outline.shape) or outline.shape.is_curved or not (count := len(outline.vertices)) % 4:
         return ways
-    turns, corners = min(ways[:2], key=lambda way: np.abs(_sides(way[1]) - tile_px).sum())
-    middle = (outline.vertices.mean(0) / outline.scale - part.origin) * outline.scale @ (1, 1j)
-    turned = (corners * outline.scale @ (1, 1j) - middle) * np.exp(2j * np.pi * np.arange(count) / count)[
-        :, None
-    ] + middle
-    return [(turns, np.column_stack([each.real, each.imag]) / outline.scale) for each in turned]
+    middle = (outline.vertices.mean(0) - part.origin * outline.scale) @ (1, 1j)
+    return [
+        (turns, np.column_stack([turned.real, turned.imag]) / outline.scale)
+        for turns, each in ways[: 4 if count % 2 else 2]
+        for turn in np.exp(2j * np.pi * np.arange(count) / count)
+        for turned in [(each * outline.scale @ (1, 1j) - middle) * turn + middle]
+    ]
+
+
+def _sizes(own: np.ndarray, tile_px: np.ndarray, has_scale: bool) -> list[np.ndarray]:
+    """That a part with these sides may have in the design. With no scale, a square tile may look oblong."""
+    sizes = sorted((tile_px, tile_px[::-1]), key=lambda size: _stretch(size, own))
+    is_doubtful = not has_scale and _SQUARE < _stretch(*sizes) < _MOST_STRETCH
+    return sizes if is_doubtful else sizes[:1]
+
+
+def _stretch(one: np.ndarray, other: np.ndarray) -> float:
+    ratio = float(one[0] * other[1] / (one[1] * other[0]))
+    return max(ratio, 1 / ratio)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +64,7 @@ class Pose:
     """One way to stand a part upright."""
 
     turns: int
+    size: np.ndarray  # upright, in pixels
     affine: np.ndarray  # from the part's pixels to upright ones
     pattern: Pattern  # upright
 
@@ -70,14 +85,14 @@ class Look:
         halves = light.taken_from(block_means(part.grey, half, half), part.origin, half)
         pattern = Pattern.of(np.maximum(halves, 0), block_means(part.flat_face, half, half) == 255)
         to_px, poses = from_cells(cell), []
-        for turns, corners in _ways_up(part, tile_px):
-            own = _sides(corners)
-            size = tile_px if part.outline else own
-            if abs(np.log(size[0] * own[1] / size[1] / own[0])) < np.log(_MOST_STRETCH):
+        has_scale = bool(part.outline and (part.outline.scale != 1).any())
+        for turns, corners in _ways_up(part):
+            own = _sides(corners, part)
+            for size in _sizes(own, tile_px, has_scale) if part.outline else [own]:
                 upright = UNIT_SQUARE * size - 0.5
                 to_own = affine_between(*((each - to_px[:, 2]) / cell for each in (upright, corners)))
                 cells = tuple(np.maximum(size // cell, 1).astype(int).tolist())
-                poses.append(Pose(turns, affine_between(corners, upright), pattern.seen_through(to_own, cells)))
+                poses.append(Pose(turns, size, affine_between(corners, upright), pattern.seen_through(to_own, cells)))
         return cls(np.array(part.pixels.shape[1::-1]), pattern, landmarks(halves, pattern, cell), poses)
 
 

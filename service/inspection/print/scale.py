@@ -8,8 +8,8 @@ import numpy as np
 from service.inspection.part.outline import UNIT_SQUARE
 from service.inspection.part.part import Part
 from service.inspection.print.pattern import Pattern
-from service.inspection.print.placing import corners_of
-from service.inspection.print.warp import affine_between
+from service.inspection.print.placing import Pose
+from service.inspection.print.warp import affine_between, mapped
 
 THUMBNAIL_PIXELS = 12_000_000  # of all the files together
 
@@ -21,15 +21,13 @@ _CLEAR, _LEAST = 0.68, 0.5  # the likeness of a tile to a file at which the sear
 
 
 def find_scale(
-    parts: Sequence[tuple[Part, int]], tile_px: np.ndarray, thumbnails: dict[int, tuple[np.ndarray, float]]
+    parts: Sequence[tuple[Part, Pose]], tile_px: np.ndarray, thumbnails: dict[int, tuple[np.ndarray, float]]
 ) -> tuple[int, float] | None:
     """A file that holds one of these parts, and the pixels of a scan to one of that file's.
 
-    Each part comes with the quarter turns that give it the sides `tile_px`, and each grey thumbnail with the file's
-    pixels to one of its own.
+    Each grey thumbnail comes with the file's pixels to one of its own.
     """
-    halves = np.maximum(np.rint(_CELLS * tile_px / np.sqrt(tile_px.prod())), 6).astype(int) * 2
-    tiles = [_upright(part, turns, halves) for part, turns in parts]
+    halves, tiles = _halves(tile_px), [_upright(part, pose) for part, pose in parts]
     sizes = np.array([np.multiply(grey.shape, step) for grey, step in thumbnails.values()])
     side = 1.04 * (np.sort(sizes) / np.sort(tile_px)).min(1).max() * np.sqrt(tile_px.prod())  # of a tile, in the files
     best, found = _LEAST, None
@@ -48,10 +46,16 @@ def find_scale(
     return found
 
 
-def _upright(part: Part, turns: int, size: np.ndarray) -> np.ndarray:
+def _halves(tile_px: np.ndarray) -> np.ndarray:
+    return np.maximum(np.rint(_CELLS * tile_px / np.sqrt(tile_px.prod())), 6).astype(int) * 2
+
+
+def _upright(part: Part, pose: Pose) -> np.ndarray:
     """Its pattern, without the rim."""
-    fine = 4 * size
-    to_part = affine_between(UNIT_SQUARE * fine - 0.5, np.roll(corners_of(part), -turns, axis=0))
+    fine = 4 * (size := _halves(pose.size))
+    to_part = affine_between(
+        UNIT_SQUARE * fine - 0.5, mapped(cv2.invertAffineTransform(pose.affine), UNIT_SQUARE * pose.size - 0.5)
+    )
     blur = max(0.5 * np.sqrt(abs(np.linalg.det(to_part[:, :2]))), 0.3)
     both = cv2.GaussianBlur(cv2.merge([part.grey, part.flat_face]), (0, 0), blur)
     both = cv2.warpAffine(both, to_part, tuple(fine.tolist()), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)

@@ -52,8 +52,6 @@ def teach_print(lesson: Lesson, files: Sequence[Path]) -> TaughtPrint | None:
     tile_px = _usual_sides([lesson.part(i) for i in lesson.some(_LOOKED_AT)])
     light = _first_light(lesson, cell_px_for(tile_px))
     looks = [Look.at(part, tile_px, light) for part in lesson.parts("Looking at the print")]
-    if not all(look.poses for look in looks):
-        return None
     if files:
         printing = learn_printing(files, lesson, looks, tile_px, light.cell_px)
         wholes = [np.broadcast_to(np.uint8(255), each.shape[:2]) for each in printing.colours]

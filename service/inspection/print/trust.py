@@ -12,8 +12,9 @@ from service.inspection.print.printed import TRUSTED
 GUESSED_PX = 10  # past what is known, a design is carried on, since the print slips on the tile
 
 _ROOM = 1.4  # times the usual miss, up to which the trust is full
-_LEAST_TRUST = 64  # so that a fault on the sharpest edge is still seen
-_BAND_ROWS, _REACH_PX = 512, 2 * GUESSED_PX
+_LEAST_TRUST = 96  # so that a fault on the sharpest edge is still seen
+_GUESSED_LESS = 256 // TRUSTED + 2  # times, so that it is below TRUSTED
+_BAND_ROWS, _REACH_PX = 256, 2 * GUESSED_PX
 _LOG = np.log(np.arange(256, dtype=np.float32) + BLACK)
 # (256, 7): curves by grey, of which the noise of the camera and of the dither is a sum. No grey has none.
 _TONES = np.column_stack(
@@ -67,13 +68,18 @@ class Trust:
 
     def _band(self, rgb: np.ndarray, known: np.ndarray) -> np.ndarray:
         rgb, guessed = _carried_on(rgb, known) if not known.all() else (rgb, known)
-        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-        variance = cv2.LUT(grey, (_TONES @ self.weights[2:]).astype(np.float32))
-        for weight, edge in zip(self.weights[:2], _edges(grey) if self.weights.any() else (), strict=False):
-            variance += np.float32(weight) * edge
-        trust = np.maximum(255 / np.sqrt(np.maximum(variance, 1)), _LEAST_TRUST).astype(np.uint8)
-        trust = np.where(known > 0, trust, (guessed > 0) * (trust // (256 // (TRUSTED - 1) + 1)))
-        return np.dstack([rgb, trust.astype(np.uint8)])
+        trust = np.full(known.shape, 255, np.uint8)
+        if self.weights.any():
+            grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+            variance = cv2.LUT(grey, (_TONES @ self.weights[2:]).astype(np.float32))
+            for weight, edge in zip(self.weights[:2].tolist(), _edges(grey), strict=True):
+                cv2.scaleAdd(edge, weight, variance, variance)
+            trust[:] = 255 / np.sqrt(variance.clip(1, (255 / _LEAST_TRUST) ** 2))
+        if guessed is not known:
+            trust[:] = np.where(known > 0, trust, (guessed > 0) * (trust // _GUESSED_LESS))
+        band = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA)
+        band[..., 3] = trust
+        return band
 
 
 def _carried_on(rgb: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

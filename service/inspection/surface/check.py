@@ -21,6 +21,7 @@ from service.verdict import CheckResult, Defect, highest
 _WHOLE = 0.5  # of a part, that a detector must judge for the part's grain to count
 _NOZZLE_SHARE, _UNKNOWN_SHARE = 0.2, 2.0  # of the check's false rejects. The second detector judges little of few parts
 _SAME_LINE_PX = 12
+_ALL_OVER = 3  # defects, from which they may be one fault of the whole print
 
 
 class Settings(CheckSettings):
@@ -111,7 +112,7 @@ class Surface(Check):
     def _with_print_faults(self, result: CheckResult, part: Part) -> CheckResult:
         if not (limit := self._settings.nozzle_limit):  # an earlier recipe, whose print has no colour
             return result
-        if result.score > 1 and is_out_of_register(part):
+        if (result.rest > 1 or len(result.defects) >= _ALL_OVER) and is_out_of_register(part):
             return CheckResult.of([], result.score, words="an ink is out of register")
         defects, line = [named(defect, part) for defect in result.defects], strongest_line(part)
         if (score := line.percent / limit * self._settings.sensitivity) <= 1:

@@ -19,8 +19,9 @@ _STRETCHES = 5  # of the tile's length, in most of which a nozzle's line must sh
 _FLANKS = 2, 5  # pairs of pixels from a line's middle, at which the print beside it is read
 _RIM_PAIRS = 3
 _OWN_COLOUR = 0.45  # of a mark's strongest change, by which its channels differ if it is of one ink
+_LEAST_DROP_PX = 6  # a smaller mark has too few pixels to tell its colour by
 _WIPED = 0.35  # of the print's detail that a smear has lost
-_SHIFTED = 0.3  # of what is left on a tile, that the print's slopes explain if an ink is out of register
+_SHIFTED = 0.12  # of what is left on a tile, that the print's slopes explain if an ink is out of register
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +79,8 @@ def named(defect: Defect, part: Part) -> Defect:
         ):
             return replace(defect, name="smear")
     mean = change.mean((0, 1))
-    if defect.kind != "line" and mean.min() < 0 and np.ptp(mean) > _OWN_COLOUR * np.abs(mean).max() > 1:
+    is_round = defect.kind != "line" and min(width, height) >= _LEAST_DROP_PX
+    if is_round and mean.min() < 0 and np.ptp(mean) > _OWN_COLOUR * np.abs(mean).max() > 1:
         return replace(defect, name="ink drop")
     return defect
 
@@ -89,9 +91,10 @@ def is_out_of_register(part: Part) -> bool:
     known = cv2.erode(blocks.known.view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)
     if known.sum() < 1000:
         return False
-    light, seen = np.log(blocks.expected + BLACK), np.log(np.maximum(blocks.seen, 0) + BLACK).astype(np.float32)
+    own = blocks.expected * part.tones[:, 0] + part.tones[:, 1]
+    light, seen = (np.log(np.maximum(each, 0) + BLACK).astype(np.float32) for each in (own, blocks.seen))
     left = seen - light
     left = (left - cv2.blur(left, (7, 7)))[known]
     slopes = np.dstack([cv2.Sobel(light, cv2.CV_32F, 1 - axis, axis) for axis in (0, 1)])[known]
-    explained = slopes @ np.linalg.lstsq(slopes, left, 1e-2)[0]
+    explained = slopes @ np.linalg.lstsq(slopes, left, 1e-3)[0]
     return bool(np.square(explained).sum() > _SHIFTED * np.square(left).sum())

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from skimage.color import deltaE_ciede2000, deltaE_cmc
 
 from acquisition.simulator import tiles
 from config.errors import InputError
@@ -8,6 +9,7 @@ from kernels.cielab import lab_from_rgb, rgb_from_lab
 from service.inspection.check import Classes
 from service.inspection.inspect import inspect
 from service.inspection.recipe import load_recipe
+from service.inspection.shade.formulas import FORMULAS
 from service.inspection.shade.words import shift_words
 from service.inspection.teach import Choices, teach
 from service.verdict import Reason
@@ -163,3 +165,37 @@ def test_the_smallest_shift_reported_holds_for_tiles_that_are_really_shifted(tmp
 def test_copies_and_classes_that_overlap_are_pointed_out(tmp_path, good_tiles):
     assert "4 scans are copies" in lesson(good_tiles[:1] * 5, tmp_path).notes[0]
     assert "1 and 2 overlap" in lesson(good_tiles, tmp_path, classes=Classes({1: "a", 2: "b"}, [1, 2] * 10)).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("standard", "sample", "published"),
+    [  # Sharma, Wu and Dalal, "The CIEDE2000 color-difference formula", 2005, table 1
+        ((50, 2.6772, -79.7751), (50, 0, -82.7485), 2.0425),
+        ((50, 0, 0), (50, -1, 2), 2.3669),
+        ((50, 2.49, -0.001), (50, -2.49, 0.0009), 7.1792),
+        ((50, 2.49, -0.001), (50, -2.49, 0.0011), 7.2195),
+        ((50, 2.5, 0), (73, 25, -18), 27.1492),
+        ((60.2574, -34.0099, 36.2677), (60.4626, -34.1751, 39.4387), 1.2644),
+        ((2.0776, 0.0795, -1.135), (0.9033, -0.0636, -0.5514), 0.9082),
+    ],
+)
+def test_ciede2000_gives_the_published_differences(standard, sample, published):
+    assert FORMULAS["ciede2000"](np.array(standard, float), np.array(sample, float)) == pytest.approx(
+        published, abs=1e-4
+    )
+
+
+def test_each_formula_agrees_with_scikit_image(rng):
+    standard = rng.uniform([2, -60, -60], [98, 60, 60], (500, 3))
+    sample = standard + rng.normal(0, 4, standard.shape)
+    assert FORMULAS["ciede2000"](standard, sample) == pytest.approx(deltaE_ciede2000(standard, sample))
+    for name, lightness in ("cmc", 2), ("cmc-1-1", 1):
+        assert FORMULAS[name](standard, sample) == pytest.approx(deltaE_cmc(standard, sample, kL=lightness))
+
+
+def test_a_tolerance_in_cmc_allows_more_in_lightness_than_in_hue(tile_recipe, design, rng):
+    stated = b'tolerance_delta_e = 1.2\ndelta_e_formula = "cmc"'
+    recipe = load_recipe(edited(tile_recipe[0], b'delta_e_formula = "cie76"', stated))
+    lighter, redder = (inspect(design.draw(rng, shift=shift), recipe) for shift in ([2, 0, 0], [0, 2, 0]))
+    assert (lighter.passed, redder.passed) == (True, False)
+    assert lighter.checks["shade"].measures["cmc"] == pytest.approx(0.85, abs=0.2)

@@ -1,11 +1,14 @@
 """The dashboard of a running daemon, in a real browser."""
 
+import io
 import signal
 import subprocess
 import urllib.error
 import urllib.request
 
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from acquisition.images import write_image
@@ -66,7 +69,10 @@ def test_a_reject_is_shown_found_and_zoomed_and_a_lost_daemon_is_told(need, tmp_
         )
         assert middle_of_the_box(".viewer") == pytest.approx([115, 295], abs=3)
         expect(page.locator(".viewer .defect")).to_be_in_viewport()
-        assert page.get_by_alt_text("The golden sample").evaluate("picture => picture.naturalWidth") == 400
+        expected = page.get_by_alt_text("The expected picture")
+        expect(expected).to_have_js_property("naturalWidth", 400, timeout=60_000)
+        picture = np.asarray(Image.open(io.BytesIO(page.request.get(home + expected.get_attribute("src")[1:]).body())))
+        assert np.abs(picture.astype(int) - good_tiles[0])[285:305, 105:125].mean() < 4
 
         for how, lost in (signal.SIGSTOP, True), (signal.SIGCONT, False), (signal.SIGKILL, True):
             daemon.process.send_signal(how)
