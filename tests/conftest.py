@@ -33,7 +33,7 @@ def pytest_runtest_setup(item):
 
 def keeps_time(item):
     names = vars(item.module)
-    return "Daemon" in names or "Player" in names or bool({"cti", "need"} & set(item.fixturenames))
+    return bool({"Daemon", "Player", "write_line"} & names.keys()) or bool({"cti", "need"} & set(item.fixturenames))
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,7 @@ class Group:
 
 
 def find_groups(summaries: np.ndarray, classes: np.ndarray, by_print: bool) -> list[Group]:
-    """Tiles that are in no group are odd. Summaries that are `by_print` have no face left in them, only a shade."""
+    """Tiles that are in no group are odd. Summaries that are `by_print` have little of the face left in them."""
     groups, colours = [], np.array([tones(each).mean(0) for each in summaries])
     for shade_class in np.unique(classes).tolist():
         own = np.flatnonzero(classes == shade_class)
@@ -72,7 +72,8 @@ def _without_off_shade(groups: list[Group], summaries: np.ndarray, by_print: boo
             return False
         moved = tones(summaries[group.members].mean(0) - summaries[larger.members].mean(0))
         besides = np.sqrt(np.mean(np.sum((moved - moved.mean(0)) ** 2, axis=1)))
-        return by_print or bool(besides < _SAME_PATTERN * np.linalg.norm(moved.mean(0)))
+        shift = float(np.linalg.norm(moved.mean(0)))
+        return shift > _LEAST_ODD if by_print else bool(besides < _SAME_PATTERN * shift)
 
     kept = [group for group in groups if not any(off_shade(group, other) for other in groups)]
     total, left = (sum(len(group.members) for group in some) for some in (groups, kept))

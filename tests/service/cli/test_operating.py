@@ -19,6 +19,14 @@ def judged(daemon, camera, scans):
     return daemon.results_of(camera.send_live, scans)
 
 
+def answered(process, text):
+    """It is ended if it waits for parts that never come, or the test would wait with it."""
+    try:
+        return process.communicate(text, timeout=120)
+    finally:
+        process.kill()
+
+
 def test_status_answers_in_ten_lines_and_with_its_exit_code(replay):
     config = replay()
     assert tilegate("status", config).returncode == 3
@@ -69,7 +77,7 @@ def test_a_product_of_two_faces_is_taught_from_the_line_and_put_in_force(tmp_pat
             teacher.stdout.readline()
             scans = [(rare if i % 3 == 2 else common).draw(rng) for i in range(20)]
             assert {result.code for result in judged(daemon, camera, scans)} == {Reason.TEACHING}
-            said, _ = teacher.communicate("1 2\nyes\n")
+            said, _ = answered(teacher, "1 2\nyes\n")
         assert teacher.returncode == 0
         assert "its faces have 7, 3" in said
         assert "from 18 parts" in said
