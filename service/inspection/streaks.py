@@ -10,11 +10,14 @@ _CLEAR_OF_PART_PX = 4
 
 
 def find_streaks(scan: np.ndarray, part: Part, defects: list[Defect]) -> tuple[Streak, ...]:
-    """A streak may have been found in pieces."""
-    length = np.zeros(scan.shape[1])
-    for x, _, width, height in (defect.box for defect in defects if defect.kind != "size"):
-        length[x : x + width] += height * (height > 3 * width)
-    columns = np.flatnonzero(length >= _LEAST_LENGTH * len(part.pixels))
+    """A streak may have been found in pieces. A band of shade may be the same streak, less sharply seen."""
+    lengths = np.zeros((2, scan.shape[1]))  # of lines, and of the rest
+    for defect in defects:
+        x, _, width, height = defect.box
+        if defect.kind != "size" and height > 3 * width:
+            lengths[int(defect.kind != "line"), x : x + width] += height
+    least = _LEAST_LENGTH * len(part.pixels)
+    columns = np.flatnonzero((lengths[0] if lengths[0].max() >= least else lengths.sum(0)) >= least)
     runs = np.split(columns, np.flatnonzero(np.diff(columns) > 1) + 1) if len(columns) else []
     return tuple(Streak(int(run[0]), int(run[-1]), _on_the_belt(scan, part, run[0], run[-1] + 1)) for run in runs)
 

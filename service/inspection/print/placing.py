@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from kernels.block_means import block_means
@@ -14,6 +15,7 @@ from service.inspection.print.light import Light
 from service.inspection.print.pattern import Pattern, from_cells
 from service.inspection.print.warp import Warp, affine_between
 
+_DOUBTFUL, _NEAR_CELLS = (0.35, 0.85), 12  # likenesses
 _SQUARE, _MOST_STRETCH = 1.02, 1.6  # of one side against the other, from pixels that are not square
 
 
@@ -106,9 +108,21 @@ class Place:
 
 
 def place_at(look: Look, pose: Pose, lead: Lead, sheets: Sequence[Pattern], cell_px: int) -> Place:
-    there = sheets[lead.sheet].seen_through(np.column_stack([np.eye(2), lead.offset]), pose.pattern.cells.shape[1::-1])
-    moved = pose.affine + np.column_stack([np.zeros((2, 2)), lead.offset * cell_px])
-    return Place(lead.sheet, pose.turns, Warp.affine(look.size, moved), *pose.pattern.likeness(there))
+    """Along a lone straight vein the votes are spread out, so a doubtful offset is sought again near by."""
+    sheet, size, offset = sheets[lead.sheet], np.array(pose.pattern.cells.shape[1::-1]), lead.offset
+
+    def there(corner: np.ndarray, more: int = 0) -> Pattern:
+        return sheet.seen_through(np.column_stack([np.eye(2), corner]), tuple((size + more).tolist()))
+
+    likeness = pose.pattern.likeness(there(offset))
+    if lead.votes and _DOUBTFUL[0] < likeness[0] < _DOUBTFUL[1]:
+        corner = offset.round() - _NEAR_CELLS
+        products = cv2.matchTemplate(there(corner, 2 * _NEAR_CELLS).values, pose.pattern.values, cv2.TM_CCORR)
+        best = corner + cv2.minMaxLoc(products)[3]
+        if (better := pose.pattern.likeness(there(best)))[0] > likeness[0]:
+            offset, likeness = best, better
+    moved = pose.affine + np.column_stack([np.zeros((2, 2)), offset * cell_px])
+    return Place(lead.sheet, pose.turns, Warp.affine(look.size, moved), *likeness)
 
 
 def leads_for(look: Look, index: Index, most: int, **budget: int) -> Iterator[tuple[Pose, Lead]]:

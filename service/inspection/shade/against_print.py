@@ -16,6 +16,7 @@ from service.inspection.shade.summary import SLICES, grain_of, summary_of, tones
 MOST_UNKNOWN = 0.75  # of a part, for its shade to be judged against the design
 
 _BINS = 3 * 255 + 1
+_MOST_DELTA_E = 12  # of a cell, so that one dark spot is no band
 _INSET = 0.015  # of each side, as in a colour map
 
 
@@ -48,5 +49,5 @@ def difference_cells(part: Part, encoding: str) -> np.ndarray:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     both = cv2.warpAffine(cv2.merge([*cv2.split(difference), weight]), to_blocks, (side, side), flags=flags)
     both = cv2.resize(both, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
-    cells = both[..., :3] / np.maximum(both[..., 3:], 0.25)
+    cells = (both[..., :3] / np.maximum(both[..., 3:], 0.25)).clip(-_MOST_DELTA_E, _MOST_DELTA_E)
     return cells - cells.mean((0, 1))
