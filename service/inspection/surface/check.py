@@ -16,7 +16,7 @@ from service.inspection.surface import teaching
 from service.inspection.surface.face import CELL
 from service.inspection.surface.print_faults import LEAST_NOZZLE_PERCENT, is_out_of_register, named, strongest_line
 from service.inspection.surface.reading import RIM_PX, Detector
-from service.verdict import CheckResult, Defect, highest
+from service.verdict import Box, CheckResult, Defect, highest
 
 _WHOLE = 0.5  # of a part, that a detector must judge for the part's grain to count
 _NOZZLE_SHARE, _UNKNOWN_SHARE = 0.2, 2.0  # of the check's false rejects. The second detector judges little of few parts
@@ -118,6 +118,8 @@ class Surface(Check):
         if (score := line.percent / limit * self._settings.sensitivity) <= 1:
             return CheckResult.of(defects, highest(result.rest, score), words=result.words)
         box = part.box_of(line.shares)
+        if _is_the_cameras(defects, box):
+            return CheckResult.of(defects, highest(result.rest, score), words=result.words)
         nozzle = Defect("line", box, score, float(np.linalg.norm(box[2:] * self._scale)), name="nozzle line")
         axis = int(np.ptp(line.shares, axis=0).argmin())
 
@@ -128,6 +130,13 @@ class Surface(Check):
         return CheckResult.of(
             [nozzle, *(each for each in defects if not is_on_it(each))], result.rest, words=result.words
         )
+
+
+def _is_the_cameras(defects: list[Defect], line: Box) -> bool:
+    """Whether what seemed a line along the tile's side runs down the scan's columns, as dirt on the lens does."""
+    left, _, width, height = line
+    narrower = (each.box for each in defects if each.kind == "line" and each.box[2] < width / 2)
+    return sum(box[3] for box in narrower if left - width < box[0] < left + 2 * width) > 0.6 * height > width
 
 
 def _cells_with(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
