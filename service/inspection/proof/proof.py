@@ -12,8 +12,8 @@ _EDGES = (
     "clean the conveyor, and give it a colour that the part does not have"
 )
 _MARKS = (
-    "the good parts' own pattern or marks look as strong; take out any marked part, give more parts (four or more of "
-    "each face), and check the focus"
+    "the good parts' own pattern or marks look as strong; take out any marked part, give more parts or the printer's "
+    "file as --design, and check the focus"
 )
 _CAUSES: dict[PlainFault, str] = {
     "crack": _MARKS,
