@@ -66,7 +66,7 @@ constraints:
 
 $(VENV)/installed: pyproject.toml constraints.txt .python-version
 	@command -v $(PYTHON) >/dev/null || { echo "tilegate needs $(PYTHON): install it, or give make PYTHON=its-path"; exit 1; }
-	$(PYTHON) -m venv --clear $(VENV)
+	$(PYTHON) -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 

@@ -64,7 +64,7 @@ def measure(name, tiles, folder):
     judgements, times = [inspect(scan, recipe) for scan in scans], []
     for part in [find_part(scan, recipe.header, replace(recipe.finder, design=None)) for scan in scans]:
         began = time.perf_counter()
-        assert replace(part, printed=recipe.finder.design.on(part)).levelled
+        assert part.with_print(recipe.finder.design.on(part)).levelled
         times.append((time.perf_counter() - began) * 1000 / (scans[0][..., 0].size / 1e6))
 
     source = {"kind": "replay", "images": "good", "parts_per_minute": 120}

@@ -51,6 +51,13 @@ _WORDS = {
 }
 
 
+def boxes_meet(one: Box, other: Box, within_px: int = 0) -> bool:
+    return all(
+        max(one[axis], other[axis]) - min(one[axis] + one[axis + 2], other[axis] + other[axis + 2]) < within_px
+        for axis in (0, 1)
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class Defect:
     kind: str

@@ -39,6 +39,7 @@ _LEASE_S, _RENEW_S, _POLL_S = 5, 1, 0.1
 _MORE, _MOST_MORE = 10, 120  # parts in each further round, at least; and in all, for faces that have no design
 _KNOWN_ENOUGH = 0.99  # of a new tile's print
 _SEARCH = 3  # times the least number of parts, among which some must repeat a print for more to be taken
+_BY_CHANCE = 5  # parts that seem to overlap another, in a product that never repeats
 _QUESTION = "If every part in it is good, type yes. Or type the numbers of those to leave out, or no:"
 _QUESTION_IF_REFUSED = "If some parts in it are bad, type their numbers to leave them out. Or type no:"
 
@@ -179,7 +180,7 @@ def _lack(lesson: Lesson, taken: int, parts: int) -> str:
     printed, examples = lesson.findings.get("print"), [face.examples for face in lesson.findings["shade"].faces]
     if len(lesson.names) < parts and taken < parts + _MOST_MORE:
         return f"only {len(lesson.names)} can be used"
-    if printed and printed.known < _KNOWN_ENOUGH and (printed.known or taken < _SEARCH * parts):
+    if printed and printed.known < _KNOWN_ENOUGH and (printed.known * taken > _BY_CHANCE or taken < _SEARCH * parts):
         return f"{printed.known:.0%} of a new tile's print is known"
     strays = (len(examples) > 1 or printed) and lesson.left_out and taken < _SEARCH * parts
     too_few = min(examples) < ENOUGH_EXAMPLES and not (printed and printed.is_used and len(examples) > ENOUGH_EXAMPLES)

@@ -16,7 +16,7 @@ from config.errors import InputError
 from config.files import Table, validate
 from config.recipe import HEADER_FILE, MODEL_FILE, Content, Header, RecipeFiles, model_digest
 from kernels.memory import keep_freed_memory
-from service.inspection.check import Arrays, Check, within
+from service.inspection.check import Arrays, Check, prefixed, within
 from service.inspection.focus import FocusSettings
 from service.inspection.geometry.check import Geometry
 from service.inspection.grading import Grading
@@ -131,7 +131,7 @@ def _view(model: Content, member: zipfile.ZipInfo, content: IO[bytes]) -> np.nda
 
 def pack_model(header: Header, checks: dict[str, Arrays]) -> bytes:
     """Teaching twice from the same parts gives the same bytes, and so the same version."""
-    arrays = {f"{name}.{key}": array for name, own in checks.items() for key, array in own.items()}
+    arrays = {key: array for name, own in checks.items() for key, array in prefixed(name, own).items()}
     arrays["header"] = np.array(header.model_dump_json(include=_TAUGHT_KEYS))
     model = io.BytesIO()
     with zipfile.ZipFile(model, "w") as archive:  # np.savez would stamp each member with the time

@@ -21,6 +21,10 @@ def colour_map(part: Part, encoding: str) -> ColourMap:
     rgb = cv2.resize(part.upright.astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA)
     rgb = cv2.cvtColor(rgb, cv2.COLOR_GRAY2RGB) if rgb.ndim == 2 else rgb
     mean = np.array(cv2.mean(rgb)[:3])
-    lab = lab_from_rgb(mean + np.vstack([np.zeros(3), np.eye(3)]), encoding)
-    slopes = (lab[1:] - lab[0]).T  # CIELAB is as good as linear over the shades of one tile
-    return ColourMap(lab[0], cv2.transform(rgb, np.column_stack([slopes, -slopes @ mean])))
+    slopes = lab_slopes(mean, encoding)
+    return ColourMap(lab_from_rgb(mean, encoding), cv2.transform(rgb, np.column_stack([slopes, -slopes @ mean])))
+
+
+def lab_slopes(rgb: np.ndarray, encoding: str) -> np.ndarray:
+    """(3, 3): from a change of this colour to its change in CIELAB, which is as good as linear over one tile."""
+    return (lab_from_rgb(rgb + np.eye(3), encoding) - lab_from_rgb(rgb, encoding)).T

@@ -209,7 +209,7 @@ def _within(part: Part, outline: Outline, rim: Rim) -> Part:
 
 
 def _with_print(part: Part, finder: Finder) -> Part:
-    return replace(part, printed=finder.design.on(part)) if finder.design else part
+    return part.with_print(finder.design.on(part)) if finder.design else part
 
 
 @cache

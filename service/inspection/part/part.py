@@ -15,7 +15,7 @@ from service.verdict import Box
 
 UPRIGHT_PX = 128
 EDGE_PX = 3  # within which a face is blurred into the ground
-_INSET = 0.015  # of each side of a part on a belt
+INSET = 0.015  # of each side of a part on a belt, that its upright picture leaves out
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,12 @@ class Part:
     holes: Holes | None = None
     bevel_px: int = 0
     printed: Printed | None = None  # if its recipe has a design
+
+    def with_print(self, printed: Printed) -> Part:
+        """The same part with a design laid over it. What was worked out from its pixels alone is kept."""
+        part = replace(self, printed=printed)
+        vars(part).update({name: vars(self)[name] for name in ("grey", "flat_face", "_edges") if name in vars(self)})
+        return part
 
     @cached_property
     def flat_face(self) -> np.ndarray:
@@ -70,9 +76,9 @@ class Part:
         if self.outline is None:
             return cv2.resize(small, (side, side))
         if self.outline.shape:  # its frame holds ground, which takes the face's own colour
-            on_face = block_means(self.mask(self.bevel_px + int(_INSET * size.min())), *step.tolist()) == 255
+            on_face = block_means(self.mask(self.bevel_px + int(INSET * size.min())), *step.tolist()) == 255
             small[~on_face] = np.rint(small[on_face].mean(0))
-        inset = np.maximum(_INSET, self.bevel_px * self.outline.scale / self.outline.size) + 1.5 * step / size
+        inset = np.maximum(INSET, self.bevel_px * self.outline.scale / self.outline.size) + 1.5 * step / size
         corners = (self.outline.from_shares(inset + UNIT_SQUARE * (1 - 2 * inset)) - self.origin + 0.5) / step - 0.5
         warp = cv2.getPerspectiveTransform(corners.astype(np.float32), (UNIT_SQUARE * (side - 1)).astype(np.float32))
         return cv2.warpPerspective(small, warp, (side, side), borderMode=cv2.BORDER_REPLICATE)

@@ -1,7 +1,7 @@
 """A product's design, in the camera's colours and at its resolution, and how it is laid over a part."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cache
 
 import cv2
@@ -108,7 +108,7 @@ class Design:
                 if is_a_match(place, self.least_likeness, self.least_overlap):
                     places.append(place)
                     least_votes = max(least_votes, _FAR_FEWER * lead.votes)
-        return max(places, key=lambda place: place.overlap * place.likeness**4, default=None)
+        return max(places, key=lambda place: place.merit, default=None)
 
     def align(self, part: Part, look: Look, place: Place) -> Warp:
         cell = self.light.cell_px
@@ -183,5 +183,5 @@ def warm_design() -> None:
     """Compile or load every kernel that laying a design over a part can call."""
     sheet = cv2.blur(np.random.default_rng(0).integers(0, 256, (96, 96, 4), np.uint8), (3, 3))
     part = Part(np.ascontiguousarray(sheet[..., :3]))
-    part = replace(part, printed=Design.of([sheet], Light.even(2), np.full(2, 96.0), 0.5).on(part))
+    part = part.with_print(Design.of([sheet], Light.even(2), np.full(2, 96.0), 0.5).on(part))
     assert part.levelled is not None

@@ -1,6 +1,6 @@
 """What teaching the print found, for the teaching report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,7 +11,6 @@ class PrintFindings:
     are_cuts: bool  # the tiles lie anywhere on it
     known: float  # the mean share of a tile that the other tiles show too
     is_used: bool = True
-    held_out: dict[int, float] = field(default_factory=dict)
 
     def summary(self, names: list[str]) -> list[str]:
         faces = "one face" if self.faces == 1 else f"{self.faces} faces"

@@ -4,13 +4,12 @@ import cv2
 import numpy as np
 
 from kernels.cielab import rgb_from_lab
+from service.inspection.check import Arrays, prefixed, within
 from service.inspection.part.part import UPRIGHT_PX
 from service.inspection.print.design import Design
 from service.inspection.print.light import Light
 from service.inspection.print.pattern import cell_px_for
 from service.inspection.print.printed import TRUSTED
-
-Arrays = dict[str, np.ndarray]
 
 _BORDER_PX = 16  # round each of surface's prints
 _LEAST_LIKENESS, _LEAST_OVERLAP = 0.35, 0.85  # a face was known only near its own place on the tile
@@ -25,8 +24,7 @@ def migrated(arrays: Arrays, encoding: str) -> Arrays:
         design = _from_surface([arrays.pop(f"surface.print{number}") for number in range(len(signatures))])
         del arrays["surface.examples"]
         # A tile with none of the prints was judged as it was, by the same networks.
-        own = {key.removeprefix("surface."): array for key, array in arrays.items() if key.startswith("surface.")}
-        arrays |= {f"surface.unknown.{key}": array for key, array in own.items()} | {"surface.by_print": np.array(True)}
+        arrays |= prefixed("surface.unknown", within("surface", arrays)) | {"surface.by_print": np.array(True)}
     if templates is not None:
         printed, prints = arrays.pop("shade.printed")[:-1], arrays.pop("shade.prints")
         sheets, turns = np.arange(len(templates)), np.zeros(len(templates), int)
@@ -39,7 +37,7 @@ def migrated(arrays: Arrays, encoding: str) -> Arrays:
         arrays["shade.sheets"] = np.append(sheets, -1)[prints]
         for sheet, cells, k in zip(sheets, printed, turns, strict=True):
             arrays[f"shade.cells{sheet}"] = np.rot90(cells, k)
-    return arrays | {f"print.{key}": array for key, array in (design.arrays() if design else {}).items()}
+    return arrays | prefixed("print", design.arrays()) if design else arrays
 
 
 def _from_surface(prints: list[np.ndarray]) -> Design:

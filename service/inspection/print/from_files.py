@@ -15,8 +15,8 @@ from service.inspection.print.colours import Response, Sample, learn_response, p
 from service.inspection.print.design import Design
 from service.inspection.print.light import Light
 from service.inspection.print.pattern import BLANK
-from service.inspection.print.placing import Look, Pose, corners_of
-from service.inspection.print.scale import THUMBNAIL_PIXELS, find_scale
+from service.inspection.print.placing import Look, Pose, corners_of, mean_sides
+from service.inspection.print.scale import THUMBNAIL_PIXELS, find_scale, halved
 from service.inspection.print.warp import Warp
 
 MOST_PIXELS = 1_000_000_000  # of a design at the camera's resolution
@@ -65,8 +65,7 @@ class _Files:
 
 
 def _resized(file: np.ndarray, zoom: float) -> np.ndarray:
-    while zoom < 0.25:  # by halves, for which OpenCV has a fast path
-        file, zoom = cv2.resize(file, None, None, 0.5, 0.5, cv2.INTER_AREA), 2 * zoom
+    file, zoom = halved(file, zoom)
     return np.atleast_3d(cv2.resize(file, None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC))
 
 
@@ -172,8 +171,7 @@ def _sample(rng: np.random.Generator, part: Part, file: np.ndarray, warp: Warp, 
 
 def _sides_on_file(part: Part, warp: Warp, tile_px: np.ndarray) -> np.ndarray:
     """The search gives the scale only to a few percent."""
-    corners = warp(corners_of(part))
-    sides = np.linalg.norm(corners[[1, 2, 3, 0]] - corners, axis=1).reshape(2, 2).mean(0)
+    sides = mean_sides(warp(corners_of(part)))
     if abs(np.log(tile_px[0] / tile_px[1])) < 0.05:  # nothing tells a square's sides apart
         return np.full(2, sides.mean())
     return min(sides, sides[::-1], key=lambda each: np.abs(np.log(each / tile_px)).sum())

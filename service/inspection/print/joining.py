@@ -73,7 +73,7 @@ def _pairs(looks: Sequence[Look], cell_px: int, track: Track) -> list[Pair]:
                 if is_a_match(place, LEAST_LIKENESS):
                     best[lead.sheet] = place
         pairs += [(tile, place) for place in best.values()]
-    return sorted(pairs, key=lambda pair: -pair[1].overlap * pair[1].likeness ** 4)
+    return sorted(pairs, key=lambda pair: -pair[1].merit)
 
 
 def _square(affine: np.ndarray) -> np.ndarray:

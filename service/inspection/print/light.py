@@ -32,7 +32,9 @@ class Light:
     def taken_from(self, picture: np.ndarray, origin: tuple[int, int], step: int = 1) -> np.ndarray:
         """A grey or RGB picture of blocks of `step` pixels, as float32, as it would be in even light."""
         gain, offset = self.over(origin, picture.shape[1::-1], (step, step))
-        return (picture - offset) / gain if picture.ndim == 2 else (picture - offset[..., None]) / gain[..., None]
+        if picture.ndim == 3:  # NumPy is slow to broadcast over three channels
+            gain, offset = (cv2.cvtColor(each, cv2.COLOR_GRAY2RGB) for each in (gain, offset))
+        return (picture - offset) / gain
 
     def at(self, points_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x, y = (points_px // self.cell_px).astype(int).clip(0, np.array(self.cells.shape[1::-1]) - 1).T

@@ -11,7 +11,7 @@ from service.inspection.limits import robust_spread
 from service.inspection.part.part import Part
 from service.inspection.print.joining import Join
 from service.inspection.print.light import Light
-from service.inspection.print.trust import GUESSED_PX
+from service.inspection.print.printed import GUESSED_PX
 from service.inspection.print.warp import Warp, mapped
 
 _MOST_EXAMPLES = 15  # of a pixel
@@ -87,8 +87,7 @@ def _centred(shades: np.ndarray, joins: Sequence[Join], classes: np.ndarray) -> 
         sheets[list(each.warps)] = number
     apart, weights = shades.copy(), np.ones(len(shades))
     for _ in range(2 * _ROUNDS):
-        shades -= (change := _means(sheets, apart, weights)[sheets])
-        apart -= change
+        shades -= _means(sheets, apart, weights)[sheets]
         apart = shades - _means(classes, shades, weights)[classes]
         spread = robust_spread(apart[np.bincount(sheets)[sheets] > 1]) + 1e-3
         weights = 1 / (1 + (np.abs(apart) / (4 * spread)).max(1) ** 6)

@@ -29,9 +29,13 @@ def sides_of(part: Part) -> np.ndarray:
     return _sides(corners_of(part), part)
 
 
+def mean_sides(corners: np.ndarray) -> np.ndarray:
+    """The mean length of each pair of opposite sides."""
+    return np.hypot(*(corners[[1, 2, 3, 0]] - corners).T).reshape(2, 2).sum(0) / 2
+
+
 def _sides(corners: np.ndarray, part: Part) -> np.ndarray:
-    pixel = part.outline.scale / np.sqrt(part.outline.scale.prod()) if part.outline else 1
-    return np.hypot(*((corners[[1, 2, 3, 0]] - corners) * pixel).T).reshape(2, 2).sum(0) / 2
+    return mean_sides(corners * (part.outline.scale / np.sqrt(part.outline.scale.prod()) if part.outline else 1))
 
 
 def _ways_up(part: Part) -> list[tuple[int, np.ndarray]]:
@@ -105,6 +109,11 @@ class Place:
     warp: Warp  # from the part's pixels to the sheet's
     likeness: float  # of the two patterns, up to 1
     overlap: float  # the share of the part that the sheet holds
+
+    @property
+    def merit(self) -> float:
+        """By which places are ranked. A close likeness counts for more than a large overlap."""
+        return self.overlap * self.likeness**4
 
 
 def place_at(look: Look, pose: Pose, lead: Lead, sheets: Sequence[Pattern], cell_px: int) -> Place:

@@ -11,6 +11,7 @@ from service.inspection.print.light import Light
 from service.verdict import CheckResult
 
 TRUSTED = 24  # the least trust of a pixel that the design really holds. Those that it only guesses at have less
+GUESSED_PX = 10  # past what is known, a design is carried on, since the print slips on the tile
 LEAST_KNOWN = 0.04  # of a part, for its print to be taken away
 _FIT_CONTRAST = 4.0  # grey levels: where a print has less, a tile's contrast is taken to be as expected
 _SAMPLES = 2000
@@ -46,6 +47,11 @@ class Printed:
     @property
     def is_foreign(self) -> bool:
         return self.unknown > self.most_unknown
+
+    def runs_out(self, face: np.ndarray) -> bool:
+        """Whether the face lies so far past what is known that other tiles will lie past what is guessed, too."""
+        guessed = cv2.bitwise_and(cv2.inRange(self.trust, 0, TRUSTED - 1), face)
+        return bool(cv2.erode(guessed, np.ones((GUESSED_PX * 2 // 3 + 1,) * 2, np.uint8)).any())
 
     def refusal(self) -> CheckResult:
         """For a part with more that is unknown than the recipe can judge."""

@@ -63,9 +63,15 @@ def _upright(part: Part, pose: Pose) -> np.ndarray:
     return Pattern.of(grey, face > 254).values[1:-1, 1:-1]
 
 
+def halved(picture: np.ndarray, zoom: float) -> tuple[np.ndarray, float]:
+    """The first steps of a zoom, by halves, for which OpenCV has a fast path; and the zoom that is left."""
+    while zoom < 0.25:
+        picture, zoom = cv2.resize(picture, None, None, 0.5, 0.5, cv2.INTER_AREA), 2 * zoom
+    return picture, zoom
+
+
 def _shrunk(grey: np.ndarray, zoom: float) -> np.ndarray:
-    while zoom < 0.25:  # by halves, for which OpenCV has a fast path
-        grey, zoom = cv2.resize(grey, None, None, 0.5, 0.5, cv2.INTER_AREA), 2 * zoom
+    grey, zoom = halved(grey, zoom)
     return cv2.resize(grey.astype(np.float32), None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
 
 

@@ -35,7 +35,7 @@ def realigned(part: Part, boxes: Sequence[Box]) -> Part | None:
         maps = [(each + share * move).astype(np.float32) for each, move in zip((x, y), slip, strict=True)]
         moved = cv2.remap(expected, maps[0], maps[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         expected[rows, columns, :3] = moved[..., :3]
-    return replace(part, printed=replace(part.printed, expected=expected))
+    return part.with_print(replace(part.printed, expected=expected))
 
 
 def _window(corner: np.ndarray, size: np.ndarray, around: int, shape: tuple[int, ...]) -> tuple[slice, slice]:

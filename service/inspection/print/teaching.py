@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from kernels.block_means import block_means
-from service.inspection.check import Lesson, evenly_spaced
+from service.inspection.check import Lesson
 from service.inspection.limits import tidy
 from service.inspection.part.part import Part
 from service.inspection.print.design import Design, Patch, PrintSettings
@@ -30,6 +30,7 @@ _FACE_AREA = 1.2  # tiles: a sheet that is larger was joined from cuts
 _FEW_EXAMPLES = 5  # where other faces have more, a face that came once or twice is taken for a mistake
 _KINDRED = 12  # grey levels in mean colour, beyond the other faces' range, from which a rare face is a stray
 _MOSTLY_BLANK = 0.6  # of the tiles: the rest may then be marked ones, which must not be learned as a print
+_PATCH_BYTES = 2**27  # of the design as it would be without each part, which teaching asks for many times
 _ALL = 0.9  # of a tile: with more unknown than this it was not found at all
 
 
@@ -46,61 +47,84 @@ class TaughtPrint:
         return PrintSettings(most_unknown=self.design.most_unknown)
 
 
+@dataclass(frozen=True, slots=True)
+class _Draft:
+    """A design's colours, before it is known how closely good tiles follow them."""
+
+    sheets: list[tuple[np.ndarray, np.ndarray]]  # uint8 RGB, and 255 where that is known
+    light: Light
+    tile_px: np.ndarray
+    mosaic_of: dict[int, tuple[int, Mosaic]]  # by tile that went into it: the sheet, and what that was built from
+
+    def patch(self, trust: Trust, place: int) -> Patch | None:
+        """What the design would hold without this tile."""
+        if place not in self.mosaic_of:
+            return None
+        number, mosaic = self.mosaic_of[place]
+        corner, *colours = mosaic.without(place)
+        return number, corner, trust.sheet(*colours)
+
+
 def teach_print(lesson: Lesson, files: Sequence[Path]) -> TaughtPrint | None:
     """None if there is no file, and the parts do not repeat each other enough."""
-    part = lesson.part  # which the lesson replaces, once it has the design
     tile_px = _usual_sides([lesson.part(i) for i in lesson.some(_LOOKED_AT)])
     light = _first_light(lesson, cell_px_for(tile_px))
     looks = [Look.at(part, tile_px, light) for part in lesson.parts("Looking at the print")]
     if files:
-        printing = learn_printing(files, lesson, looks, tile_px, light.cell_px)
-        wholes = [np.broadcast_to(np.uint8(255), each.shape[:2]) for each in printing.colours]
-        sheets, light, tile_px, mosaic_of = (
-            list(zip(printing.colours, wholes, strict=True)),
-            printing.light,
-            printing.tile_px,
-            {},
-        )
+        draft = _from_files(files, lesson, looks, tile_px, light.cell_px)
     else:
-        if np.mean([look.pattern.strength < BLANK for look in looks]) > _MOSTLY_BLANK:
-            return None
-        joins = _without_strays(join(looks, lesson.part, light.cell_px, lesson.track), lesson)
-        if (joined := sum(len(each.warps) for each in joins if len(each.warps) > 1) / len(looks)) < _LEAST_KNOWN:
-            lesson.findings["print"] = PrintFindings(0, len(joins), len(joins), False, joined, is_used=False)
-            return None
-        classes = np.unique(lesson.classes.of_part if lesson.classes else [0] * len(looks), return_inverse=True)[1]
-        shades = balance(joins, lesson.part, classes, light.cell_px)
-        mosaics = [Mosaic(each, part, shades) for each in lesson.track(joins, "Building the design")]
-        mosaic_of = {tile: (number, each) for number, each in enumerate(mosaics) for tile in each.warps}
-        sheets, light = [each.colours() for each in mosaics], shades.light
-
-    def patch(trust: Trust, place: int) -> Patch | None:
-        if place not in mosaic_of:
-            return None
-        number, mosaic = mosaic_of[place]
-        corner, *colours = mosaic.without(place)
-        return number, corner, trust.sheet(*colours)
-
-    draft = Design.of([Trust.full().sheet(*each) for each in sheets], light, tile_px, _LIKENESS[1] * _LIKENESS[0])
-    if not (trust := _learn_trust(lesson, TaughtPrint(draft, lru_cache(1)(partial(patch, Trust.full()))), bool(files))):
+        draft = _from_tiles(lesson, looks, tile_px, light.cell_px)
+    if not (draft and (taught := _with_trust(draft, lesson, bool(files)))):
         return None
-    for sheet, each in zip(draft.sheets, sheets, strict=True):
-        sheet[:] = trust.sheet(*each)
-    places = (draft.place(Look.at(lesson.part(i), tile_px, light)) for i in lesson.some(_LOOKED_AT))
-    usual = np.median([place.likeness for place in places if place] or [1])
-    design = replace(draft, least_likeness=min(_LIKENESS[0] * float(usual), _LIKENESS[1]))
-    taught = TaughtPrint(design, lru_cache(2)(partial(patch, trust)))
 
     tried = lesson.track(range(len(looks)), "Trying the design")
     unknown = np.array([taught.without(i).on(lesson.part(i)).unknown for i in tried])
-    strays = [i for i in np.flatnonzero(unknown > _ALL).tolist() if i not in mosaic_of]
+    strays = [i for i in np.flatnonzero(unknown > _ALL).tolist() if i not in draft.mosaic_of]
     unknown = np.delete(unknown, strays)
     known = 1 - float(unknown.mean())
-    lesson.findings["print"] = _findings(design, len(files), known)
+    lesson.findings["print"] = _findings(taught.design, len(files), known)
     if known < _LEAST_KNOWN:
         return None
     lesson.leave_out(strays, "print")
-    return replace(taught, design=replace(design, most_unknown=_most_unknown(unknown, lesson)))
+    return replace(taught, design=replace(taught.design, most_unknown=_most_unknown(unknown, lesson)))
+
+
+def _from_files(
+    files: Sequence[Path], lesson: Lesson, looks: list[Look], tile_px: np.ndarray, cell_px: int
+) -> _Draft | None:
+    printing = learn_printing(files, lesson, looks, tile_px, cell_px)
+    sheets = [(each, np.broadcast_to(np.uint8(255), each.shape[:2])) for each in printing.colours]
+    return _Draft(sheets, printing.light, printing.tile_px, {})
+
+
+def _from_tiles(lesson: Lesson, looks: list[Look], tile_px: np.ndarray, cell_px: int) -> _Draft | None:
+    if np.mean([look.pattern.strength < BLANK for look in looks]) > _MOSTLY_BLANK:
+        return None
+    joins = _without_strays(join(looks, lesson.part, cell_px, lesson.track), lesson)
+    if (joined := sum(len(each.warps) for each in joins if len(each.warps) > 1) / len(looks)) < _LEAST_KNOWN:
+        lesson.findings["print"] = PrintFindings(0, len(joins), len(joins), False, joined, is_used=False)
+        return None
+    classes = np.unique(lesson.classes.of_part if lesson.classes else [0] * len(looks), return_inverse=True)[1]
+    shades = balance(joins, lesson.part, classes, cell_px)
+    mosaics = [Mosaic(each, lesson.part, shades) for each in lesson.track(joins, "Building the design")]
+    mosaic_of = {tile: (number, each) for number, each in enumerate(mosaics) for tile in each.warps}
+    return _Draft([each.colours() for each in mosaics], shades.light, tile_px, mosaic_of)
+
+
+def _with_trust(draft: _Draft, lesson: Lesson, from_files: bool) -> TaughtPrint | None:
+    """The design, with its trust and the likeness that it asks of a tile. None if it is of no use."""
+    full = Trust.full()
+    sheets = [full.sheet(*each) for each in draft.sheets]
+    design = Design.of(sheets, draft.light, draft.tile_px, _LIKENESS[1] * _LIKENESS[0])
+    if not (trust := _learn_trust(lesson, TaughtPrint(design, lru_cache(1)(partial(draft.patch, full))), from_files)):
+        return None
+    for sheet, each in zip(sheets, draft.sheets, strict=True):
+        sheet[:] = trust.sheet(*each)
+    places = (design.place(Look.at(lesson.part(i), draft.tile_px, draft.light)) for i in lesson.some(_LOOKED_AT))
+    usual = np.median([place.likeness for place in places if place] or [1])
+    design = replace(design, least_likeness=min(_LIKENESS[0] * float(usual), _LIKENESS[1]))
+    remembered = max(int(_PATCH_BYTES / (4 * draft.tile_px.prod())), 2)
+    return TaughtPrint(design, lru_cache(remembered)(partial(replace(draft, sheets=[]).patch, trust)))
 
 
 def _usual_sides(parts: list[Part]) -> np.ndarray:
@@ -149,8 +173,9 @@ def _without_strays(joins: list[Join], lesson: Lesson) -> list[Join]:
 def _learn_trust(lesson: Lesson, draft: TaughtPrint, from_files: bool) -> Trust | None:
     """None if taking the design away leaves more detail than there was, as where tiles only looked alike."""
     tiles, gains = [], []
-    for place in evenly_spaced(len(lesson.names), _LOOKED_AT):
-        part = replace(lesson.part(place), printed=(printed := draft.without(place).on(lesson.part(place))))
+    for place in lesson.some(_LOOKED_AT):
+        printed = draft.without(place).on(part := lesson.part(place))
+        part = part.with_print(printed)
         counts = cv2.erode(cv2.inRange(printed.trust, TRUSTED, 255) & part.flat_face, np.ones((15, 15), np.uint8))
         if counts.mean() > 0.1 * 255:
             tiles.append((cv2.cvtColor(printed.expected, cv2.COLOR_RGBA2GRAY), part.levelled.grey, counts))

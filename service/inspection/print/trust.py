@@ -7,9 +7,7 @@ import cv2
 import numpy as np
 
 from kernels.levelling import BLACK
-from service.inspection.print.printed import TRUSTED
-
-GUESSED_PX = 10  # past what is known, a design is carried on, since the print slips on the tile
+from service.inspection.print.printed import GUESSED_PX, TRUSTED
 
 _ROOM = 1.4  # times the usual miss, up to which the trust is full
 _LEAST_TRUST = 96  # so that a fault on the sharpest edge is still seen

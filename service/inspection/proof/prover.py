@@ -22,7 +22,7 @@ from service.inspection.part.part import box_round
 from service.inspection.proof import faults
 from service.inspection.proof.proof import MOST_MISSED, Proof, Trial
 from service.inspection.recipe import Recipe
-from service.verdict import Box, Judgement
+from service.verdict import Judgement, boxes_meet
 
 # Faults of each kind that are tried: the first number if all are caught, and else the second, to be sure of the share.
 _TRIALS: dict[PlainFault, tuple[int, int]] = {
@@ -137,7 +137,10 @@ class Prover:
 
         found = [defect.box for _, defect in judged(slice(None)).defects if defect.kind != "size"]
         for k, polygon in enumerate(polygons):
-            yield any(_meet(box_round(polygon), box) for box in found) or not judged(slice(k, k + 1)).passed
+            yield (
+                any(boxes_meet(box_round(polygon), box, _SAME_PLACE_PX) for box in found)
+                or not judged(slice(k, k + 1)).passed
+            )
 
     def _off_shade(self, specimens: Iterable[_Specimen]) -> Iterator[bool]:
         """A direction in which the colour would leave what a scan can hold is passed over."""
@@ -173,10 +176,3 @@ def _judged(scan: np.ndarray, specimen: _Specimen, fault: PlainFault) -> Judgeme
     recipe = specimen.good.recipe
     checks = {name: check for name, check in recipe.checks.items() if fault in check.plain_faults}
     return inspect(scan, replace(recipe, checks=checks, grading=Grading(), focus=None))
-
-
-def _meet(one: Box, other: Box) -> bool:
-    return all(
-        max(one[axis], other[axis]) - min(one[axis] + one[axis + 2], other[axis] + other[axis + 2]) < _SAME_PLACE_PX
-        for axis in (0, 1)
-    )

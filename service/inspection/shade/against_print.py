@@ -5,9 +5,9 @@ import numpy as np
 
 from kernels.cielab import lab_from_rgb
 from kernels.tones import equal_shares
-from service.inspection.part.colour_map import CELLS
+from service.inspection.part.colour_map import CELLS, lab_slopes
 from service.inspection.part.outline import UNIT_SQUARE
-from service.inspection.part.part import Part
+from service.inspection.part.part import INSET, Part
 from service.inspection.print.placing import corners_of
 from service.inspection.print.warp import affine_between
 from service.inspection.shade.features import Eigenspace, part_moments
@@ -17,7 +17,6 @@ MOST_UNKNOWN = 0.75  # of a part, for its shade to be judged against the design
 
 _BINS = 3 * 255 + 1
 _MOST_DELTA_E = 12  # of a cell, so that one dark spot is no band
-_INSET = 0.015  # of each side, as in a colour map
 
 
 def summarise(part: Part, window: int, space: Eigenspace, encoding: str) -> tuple[np.ndarray, np.ndarray]:
@@ -38,13 +37,12 @@ def difference_cells(part: Part, encoding: str) -> np.ndarray:
     blocks = part.blocks
     weight = blocks.known.astype(np.float32)
     usual = np.array(cv2.mean(blocks.expected, blocks.known.view(np.uint8))[:3])
-    lab = lab_from_rgb(usual + np.vstack([np.zeros(3), np.eye(3)]), encoding)
     expected = cv2.transform(blocks.expected, np.column_stack([np.diag(part.tones[:, 0]), part.tones[:, 1]]))
     difference = cv2.transform(
-        cv2.subtract(blocks.seen, expected, mask=blocks.known.view(np.uint8)), (lab[1:] - lab[0]).T
+        cv2.subtract(blocks.seen, expected, mask=blocks.known.view(np.uint8)), lab_slopes(usual, encoding)
     )
     side = 3 * CELLS
-    upright = (UNIT_SQUARE - _INSET) / (1 - 2 * _INSET) * side - 0.5
+    upright = (UNIT_SQUARE - INSET) / (1 - 2 * INSET) * side - 0.5
     to_blocks = affine_between(upright, (corners_of(part) + 0.5) / blocks.step_px - 0.5)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     both = cv2.warpAffine(cv2.merge([*cv2.split(difference), weight]), to_blocks, (side, side), flags=flags)

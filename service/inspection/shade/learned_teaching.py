@@ -14,10 +14,11 @@ from service.inspection.shade.features import Eigenspace, part_moments
 from service.inspection.shade.findings import HUES, LIGHTNESS, Face, ShadeFindings, smallest_caught
 from service.inspection.shade.learned import Settings, see
 from service.inspection.shade.summary import shifted
-from service.inspection.shade.variation import LEAST_LIMIT, Variation
+from service.inspection.shade.variation import Variation
 
 _FOR_THE_EIGENSPACE = 12  # parts
 _UNKNOWN_SHARE = 3.0  # of the check's false rejects, since few tiles are judged so
+_LEAST_ODD = 5.0  # the distance from the others below which no tile is left out
 _UNEVEN_SHARE = 0.1  # of the check's false rejects
 
 
@@ -128,7 +129,7 @@ def _fit(
         variation = Variation.of([summaries[group.members] for group in groups])
         if not last_round:
             distances = variation.distances(variation.held_out)
-            groups = faces.without(groups, kept[odd_ones(distances, floor=2 * LEAST_LIMIT)])
+            groups = faces.without(groups, kept[odd_ones(distances, floor=_LEAST_ODD)])
     return groups, variation, kept
 
 

@@ -9,7 +9,7 @@ _UNSEEN_DELTA_E = 0.08
 _UNSEEN_SHARE = 0.02  # of the whole variance
 _HEAVY_TAILS = 0.8  # on the degrees of freedom: real variation is not quite normal
 _POOLED_WEIGHT = 10  # in tiles: a face has few of its own, so it borrows from how all vary
-LEAST_LIMIT = 2.5
+_LEAST_LIMIT = 1.25  # about a tenth of a ΔE. A higher floor would leave a steady product's false rejects unspent
 
 
 def whitener(covariance: np.ndarray, besides: np.ndarray | float = 0) -> np.ndarray:
@@ -55,4 +55,4 @@ class Variation:
         from scipy.special import fdtri
 
         tail = fdtri(self.directions, self.directions * self.freedom, 1 - false_reject)
-        return max(float(np.sqrt(np.mean(self.distances(self.held_out) ** 2) * tail)), LEAST_LIMIT)
+        return max(float(np.sqrt(np.mean(self.distances(self.held_out) ** 2) * tail)), _LEAST_LIMIT)

@@ -9,25 +9,26 @@ from config.recipe import Header
 from service.inspection.boxes import defects_in
 from service.inspection.check import FOLDS, Arrays, Check, CheckSettings, Lesson, prefixed, within
 from service.inspection.part.part import Part
-from service.inspection.print.printed import LEAST_KNOWN, TRUSTED
+from service.inspection.print.printed import LEAST_KNOWN
 from service.inspection.print.slips import realigned
-from service.inspection.print.trust import GUESSED_PX
 from service.inspection.surface import teaching
 from service.inspection.surface.face import CELL
-from service.inspection.surface.print_faults import LEAST_NOZZLE_PERCENT, is_out_of_register, named, strongest_line
+from service.inspection.surface.print_faults import PrintFaults, learn_print_limits
 from service.inspection.surface.reading import RIM_PX, Detector
-from service.verdict import Box, CheckResult, Defect, highest
+from service.verdict import CheckResult, highest
 
 _WHOLE = 0.5  # of a part, that a detector must judge for the part's grain to count
-_NOZZLE_SHARE, _UNKNOWN_SHARE = 0.2, 2.0  # of the check's false rejects. The second detector judges little of few parts
-_SAME_LINE_PX = 12
-_ALL_OVER = 3  # defects, from which they may be one fault of the whole print
+_UNKNOWN_SHARE = 2.0  # of the check's false rejects, since the second detector judges little of few parts
 
 
 class Settings(CheckSettings):
     limit: PositiveFloat = Field(description="the evidence of a fault, above that of a usual good part, that rejects")
     grain_limit: PositiveFloat = Field(1.0, description="how unlike the good parts' the whole surface may be")
     nozzle_limit: PositiveFloat | None = Field(None, description="the contrast of a line through the tile, in percent")
+    smear_limit: PositiveFloat | None = Field(None, description="the share of the print's detail that a patch may lose")
+    register_limit: PositiveFloat | None = Field(
+        None, description="how much the tile may look like a shifted ink, of 1"
+    )
 
 
 class Surface(Check):
@@ -39,32 +40,32 @@ class Surface(Check):
     finds_marks = True
     uses_print = True
     plain_faults = "crack", "spot"
-    limits = "limit", "grain_limit", "nozzle_limit"
+    limits = "limit", "grain_limit", "nozzle_limit", "smear_limit", "register_limit"
 
     @staticmethod
     def teach(lesson: Lesson) -> tuple[Table, Arrays]:
         if not lesson.part(0).printed:
             limit, arrays = teaching.teach(lesson, by_print=False)
             return Settings(limit=limit), arrays
-        lines, reaches_past = [], False
-        for part in lesson.parts("Looking for nozzle lines"):
-            lines.append(strongest_line(part).percent)
-            reaches_past |= _reaches_past_the_design(part)
-        nozzle_limit = lesson.limit("print", lines, LEAST_NOZZLE_PERCENT, round(1 / _NOZZLE_SHARE))
+        print_limits = learn_print_limits(lesson)
         limit, arrays = teaching.teach(lesson, by_print=True)
-        if reaches_past:
+        if any(part.printed and part.printed.runs_out(part.mask(RIM_PX)) for part in lesson.parts("Finding its ends")):
             aside = lesson.aside(_UNKNOWN_SHARE)
             own_limit, general = teaching.teach(aside, by_print=False)
             arrays |= prefixed("unknown", general | {"scale": np.array(limit / own_limit)})
             for fold in range(FOLDS):
                 lesson.without_fold["surface"][fold] |= prefixed("unknown", aside.without_fold["surface"][fold])
-        return Settings(limit=limit, nozzle_limit=nozzle_limit), arrays
+        return Settings(limit=limit, **print_limits), arrays
 
     def __init__(self, header: Header, settings: Settings, arrays: Arrays) -> None:
         self._by_print: Detector | None = Detector.of(arrays) if arrays.get("by_print") else None
         general = within("unknown", arrays) if self._by_print else arrays
         self._general = Detector.of(general) if general else None
         self._settings, self._scale = settings, np.array(header.scale)
+        limits = settings.nozzle_limit, settings.smear_limit, settings.register_limit
+        nozzle, smear, register = ((limit or np.inf) / settings.sensitivity for limit in limits)
+        # A recipe of format 1 has none of them, and its print has no colour.
+        self._print_faults = PrintFaults(nozzle, smear, register, self._scale) if any(limits) else None
 
     def score(self, part: Part) -> CheckResult:
         printed = part.printed
@@ -78,10 +79,7 @@ class Surface(Check):
             return printed.refusal()
         results = []
         if 1 - printed.unknown > LEAST_KNOWN:
-            result = self._judged(self._by_print, part.levelled, None, printed.unknown < _WHOLE)
-            if moved := realigned(part, [defect.box for defect in result.defects]):
-                part, result = moved, self._judged(self._by_print, moved.levelled, None, printed.unknown < _WHOLE)
-            results.append(self._with_print_faults(result, part))
+            results.append(self._judged_by_print(self._by_print, part, printed.unknown < _WHOLE))
         else:
             unknown = part.mask(RIM_PX)
         if self._general and (has_unknown or not results):
@@ -92,6 +90,12 @@ class Surface(Check):
             measures={"unknown_share": round(printed.unknown, 4)},
             words="; ".join(result.words for result in results if result.words),
         )
+
+    def _judged_by_print(self, detector: Detector, part: Part, is_whole: bool) -> CheckResult:
+        result = self._judged(detector, part.levelled, None, is_whole)
+        if moved := realigned(part, [defect.box for defect in result.defects]):
+            part, result = moved, self._judged(detector, moved.levelled, None, is_whole)
+        return self._print_faults.added_to(result, part) if self._print_faults else result
 
     def _judged(self, detector: Detector, part: Part, only: np.ndarray | None, is_whole: bool) -> CheckResult:
         """`only` is nonzero for the pixels whose cells count."""
@@ -109,43 +113,7 @@ class Surface(Check):
         words = "its whole surface is unlike that of the good parts" * all(grain > d.score for d in defects)
         return CheckResult.of(defects, highest(rest, grain), words=words)
 
-    def _with_print_faults(self, result: CheckResult, part: Part) -> CheckResult:
-        if not (limit := self._settings.nozzle_limit):  # an earlier recipe, whose print has no colour
-            return result
-        if (result.rest > 1 or len(result.defects) >= _ALL_OVER) and is_out_of_register(part):
-            return CheckResult.of([], result.score, words="an ink is out of register")
-        defects, line = [named(defect, part) for defect in result.defects], strongest_line(part)
-        if (score := line.percent / limit * self._settings.sensitivity) <= 1:
-            return CheckResult.of(defects, highest(result.rest, score), words=result.words)
-        box = part.box_of(line.shares)
-        if _is_the_cameras(defects, box):
-            return CheckResult.of(defects, highest(result.rest, score), words=result.words)
-        nozzle = Defect("line", box, score, float(np.linalg.norm(box[2:] * self._scale)), name="nozzle line")
-        axis = int(np.ptp(line.shares, axis=0).argmin())
-
-        def is_on_it(defect: Defect) -> bool:
-            middle = part.shares_of(np.add([defect.box[:2]], np.divide(defect.box[2:], 2)))[0, axis]
-            return bool(abs(middle - line.shares[:, axis].mean()) * min(part.pixels.shape[:2]) < _SAME_LINE_PX)
-
-        return CheckResult.of(
-            [nozzle, *(each for each in defects if not is_on_it(each))], result.rest, words=result.words
-        )
-
-
-def _is_the_cameras(defects: list[Defect], line: Box) -> bool:
-    """Whether what seemed a line along the tile's side runs down the scan's columns, as dirt on the lens does."""
-    left, _, width, height = line
-    narrower = (each.box for each in defects if each.kind == "line" and each.box[2] < width / 2)
-    return sum(box[3] for box in narrower if left - width < box[0] < left + 2 * width) > 0.6 * height > width
-
 
 def _cells_with(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     padded = np.pad(pixels, [(0, cells * CELL - side) for cells, side in zip(shape, pixels.shape, strict=True)])
     return padded.reshape(shape[0], CELL, -1).max(1).reshape(*shape, CELL).any(2)
-
-
-def _reaches_past_the_design(part: Part) -> bool:
-    """By two thirds as far as the design is carried on, so that a tile which reaches past that is to be expected."""
-    assert part.printed is not None
-    guessed = cv2.bitwise_and(cv2.inRange(part.printed.trust, 0, TRUSTED - 1), part.mask(RIM_PX))
-    return bool(cv2.erode(guessed, np.ones((GUESSED_PX * 2 // 3 + 1,) * 2, np.uint8)).any())

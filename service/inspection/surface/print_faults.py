@@ -1,67 +1,90 @@
-"""The faults of an inkjet print: a nozzle's line along the whole tile, and names for what the networks have found."""
+"""The faults of an inkjet print, which have limits of their own, and names for what the networks have found."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from kernels.block_means import block_means
 from kernels.levelling import BLACK, LEVEL
-from service.inspection.part.outline import UNIT_SQUARE
+from service.inspection.check import Lesson
 from service.inspection.part.part import Part
-from service.inspection.print.placing import corners_of, sides_of
-from service.inspection.print.warp import affine_between
-from service.verdict import Defect
+from service.inspection.surface.nozzles import strongest_line
+from service.inspection.surface.residual import Residual
+from service.verdict import Box, CheckResult, Defect, boxes_meet, highest
 
-LEAST_NOZZLE_PERCENT = 1.2
-
-_STRETCHES = 5  # of the tile's length, in most of which a nozzle's line must show
-_FLANKS = 2, 5  # pairs of pixels from a line's middle, at which the print beside it is read
-_RIM_PAIRS = 3
+_LEAST_NOZZLE_PERCENT, _LEAST_SMEAR, _LEAST_MISREGISTER = 1.2, 0.25, 0.08
+_AMONG = 10  # each limit spends one in so many of the check's false rejects
+_LONG_TAIL = 1.3  # on the limit of register: the size of a shift in a plane is not normal
+_SAME_LINE_PX = 12
+_ALL_OVER = 3  # defects, from which they may be one fault of the whole print
 _OWN_COLOUR = 0.45  # of a mark's strongest change, by which its channels differ if it is of one ink
 _LEAST_DROP_PX = 6  # a smaller mark has too few pixels to tell its colour by
-_WIPED = 0.35  # of the print's detail that a smear has lost
-_SHIFTED = 0.12  # of what is left on a tile, that the print's slopes explain if an ink is out of register
+_WIPED = 0.35  # of the print's detail that a mark has lost, to be called a smear
+
+
+def learn_print_limits(lesson: Lesson) -> dict[str, float]:
+    """By their keys in the recipe."""
+    found = []
+    for part in lesson.parts("Measuring the printer"):
+        residual = Residual.of(part)
+        found.append((strongest_line(part).percent, residual.worst_smear().lost, _LONG_TAIL * residual.misregister()))
+    lines, smears, shifts = np.transpose(found)
+    return {
+        "nozzle_limit": lesson.limit("print", lines, _LEAST_NOZZLE_PERCENT, _AMONG),
+        "smear_limit": lesson.limit("print", smears, _LEAST_SMEAR, _AMONG),
+        "register_limit": lesson.limit("print", shifts, _LEAST_MISREGISTER, _AMONG),
+    }
 
 
 @dataclass(frozen=True, slots=True)
-class NozzleLine:
-    percent: float  # of the light in one channel, over two pixels
-    shares: np.ndarray  # (2, 2): opposite corners, as shares of the part
+class PrintFaults:
+    """The measures at which each fault scores 1."""
+
+    nozzle: float
+    smear: float
+    register: float
+    scale: np.ndarray  # of a pixel, across and along
+
+    def added_to(self, result: CheckResult, part: Part) -> CheckResult:
+        """`result` is what the networks have found."""
+        residual = Residual.of(part)
+        if (shifted := residual.misregister() / self.register) > 1:
+            # It leaves a mark along every vein, and those are one fault.
+            defects = result.defects if len(result.defects) < _ALL_OVER else []
+            return CheckResult.of(defects, highest(result.score, shifted), words="an ink is out of register")
+        defects, smear = [_named(defect, part) for defect in result.defects], residual.worst_smear()
+        scores = [result.rest, shifted]
+        if (smeared := smear.lost / self.smear) <= 1:
+            scores.append(smeared)
+        elif not any(boxes_meet(smear.box, defect.box) for defect in defects):
+            defects.append(Defect("patch", smear.box, smeared, float(max(smear.box[2:] * self.scale)), name="smear"))
+        return self._with_nozzle_line(CheckResult.of(defects, highest(*scores), words=result.words), part)
+
+    def _with_nozzle_line(self, result: CheckResult, part: Part) -> CheckResult:
+        line = strongest_line(part)
+        score, box = line.percent / self.nozzle, part.box_of(line.shares)
+        if score <= 1 or _is_the_cameras(result.defects, box):
+            return CheckResult.of(result.defects, highest(result.rest, score), words=result.words)
+        nozzle = Defect("line", box, score, float(np.linalg.norm(box[2:] * self.scale)), name="nozzle line")
+        axis = int(np.ptp(line.shares, axis=0).argmin())
+
+        def is_on_it(defect: Defect) -> bool:
+            middle = part.shares_of(np.add([defect.box[:2]], np.divide(defect.box[2:], 2)))[0, axis]
+            return bool(abs(middle - line.shares[:, axis].mean()) * min(part.pixels.shape[:2]) < _SAME_LINE_PX)
+
+        others = [each for each in result.defects if not is_on_it(each)]
+        return CheckResult.of([nozzle, *others], result.rest, words=result.words)
 
 
-def strongest_line(part: Part) -> NozzleLine:
-    """Of those that run through the tile, parallel to a side. A step between two heads is no line."""
-    size = np.maximum(sides_of(part) // 2, 4 * max(_FLANKS)).astype(int)
-    to_pairs = affine_between(UNIT_SQUARE * size - 0.5, (corners_of(part) - 0.5) / 2)
-    rim, flags = _RIM_PAIRS + part.bevel_px // 2, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    pairs = block_means(part.levelled.pixels, 2, 2)
-    if part.outline and part.outline.shape:
-        pairs[block_means(part.flat_face, 2, 2) < 255] = LEVEL
-    upright = np.atleast_3d(cv2.warpAffine(pairs, to_pairs, tuple(size.tolist()), flags=flags)[rim:-rim, rim:-rim])
-    found = []
-    for axis in 0, 1:
-        stretches = np.array_split(upright, _STRETCHES, axis)
-        profiles = np.array([cv2.reduce(each, axis, cv2.REDUCE_AVG, dtype=cv2.CV_32F) for each in stretches])
-        ridges = _ridges(profiles.reshape(_STRETCHES, -1, upright.shape[2]))
-        shares = np.array([[0.0, 0], [1, 1]])
-        shares[:, axis] = (ridges.argmax() + rim + max(_FLANKS) + np.array([-0.5, 1.5])) / size[axis]
-        found.append(NozzleLine(100 * float(ridges.max()) / (LEVEL + BLACK), shares))
-    return max(found, key=lambda line: line.percent)
+def _is_the_cameras(defects: Sequence[Defect], line: Box) -> bool:
+    """Whether what seemed a line along the tile's side runs down the scan's columns, as dirt on the lens does."""
+    left, _, width, height = line
+    narrower = (each.box for each in defects if each.kind == "line" and each.box[2] < width / 2)
+    return sum(box[3] for box in narrower if left - width < box[0] < left + 2 * width) > 0.6 * height > width
 
 
-def _ridges(profiles: np.ndarray) -> np.ndarray:
-    """From (stretches, places, channels): how far each inner place stands out from both its flanks."""
-    reach, best = max(_FLANKS), []
-    for flank in _FLANKS:
-        before, after = (profiles - np.roll(profiles, step, 1) for step in (flank, -flank))
-        for ridge in np.minimum(before, after), -np.maximum(before, after):
-            near = np.maximum(ridge, np.maximum(np.roll(ridge, 1, 1), np.roll(ridge, -1, 1)))  # the print may lie askew
-            best.append(np.sort(near + 0.01 * ridge, axis=0)[_STRETCHES // 2 - 1].max(1))
-    return np.max(best, axis=0)[reach:-reach].clip(0)
-
-
-def named(defect: Defect, part: Part) -> Defect:
+def _named(defect: Defect, part: Part) -> Defect:
     """A smear has lost the print's detail, and an ink drop is a round mark with a colour of its own."""
     assert part.printed is not None
     x, y, width, height = defect.box
@@ -83,18 +106,3 @@ def named(defect: Defect, part: Part) -> Defect:
     if is_round and mean.min() < 0 and np.ptp(mean) > _OWN_COLOUR * np.abs(mean).max() > 1:
         return replace(defect, name="ink drop")
     return defect
-
-
-def is_out_of_register(part: Part) -> bool:
-    """Whether what is left of the print follows the slopes of its colours, all over the tile."""
-    blocks = part.blocks
-    known = cv2.erode(blocks.known.view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)
-    if known.sum() < 1000:
-        return False
-    own = blocks.expected * part.tones[:, 0] + part.tones[:, 1]
-    light, seen = (np.log(np.maximum(each, 0) + BLACK).astype(np.float32) for each in (own, blocks.seen))
-    left = seen - light
-    left = (left - cv2.blur(left, (7, 7)))[known]
-    slopes = np.dstack([cv2.Sobel(light, cv2.CV_32F, 1 - axis, axis) for axis in (0, 1)])[known]
-    explained = slopes @ np.linalg.lstsq(slopes, left, 1e-3)[0]
-    return bool(np.square(explained).sum() > _SHIFTED * np.square(left).sum())
