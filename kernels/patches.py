@@ -18,9 +18,8 @@ def _value(pixels: Any, at: Any, channels: int) -> Any:
     """A pixel's first value, or the grey of RGBA."""
     if channels < 4:
         return np.float32(pixels[at])
-    return np.float32(77 * pixels[at] + 150 * pixels[at + np.uintp(1)] + 29 * pixels[at + np.uintp(2)]) / np.float32(
-        256
-    )
+    red, green, blue = np.intp(pixels[at]), np.intp(pixels[at + np.uintp(1)]), np.intp(pixels[at + np.uintp(2)])
+    return np.float32(77 * red + 150 * green + 29 * blue) / np.float32(256)
 
 
 @inlined
@@ -43,8 +42,9 @@ def _fill(picture: Any, channels: int, known: int, x: float, y: float, slopes: A
         line, px, py = out[row // taps], x + first * a + (first + row) * b, y + first * c + (first + row) * d
         for column in range(side):
             for _ in range(taps):
-                left, top = np.uintp(np.intp(px)), np.uintp(np.intp(py))
-                across, down, at = np.float32(px - left), np.float32(py - top), top * below + left * right
+                left, top = np.intp(px), np.intp(py)  # signed, since AVX2 is slow to make a float of an unsigned
+                across, down = np.float32(px - left), np.float32(py - top)
+                at = np.uintp(top) * below + np.uintp(left) * right
                 upper, lower = _value(pixels, at, channels), _value(pixels, at + below, channels)
                 upper += (_value(pixels, at + right, channels) - upper) * across
                 lower += (_value(pixels, at + below + right, channels) - lower) * across

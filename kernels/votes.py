@@ -86,10 +86,10 @@ def _peaks(own: Any, starts: Any, places: Any, shift: int, most_votes: int, out:
                 slot = _slot(table, number)
                 table[slot, 0], table[slot, 1] = number, table[slot, 1] + 1
                 table[slot, 2], table[slot, 3] = table[slot, 2] + (offset & 1), table[slot, 3] + (offset >> shift & 1)
-    found = 0
+    found, likely = 0, np.flatnonzero(table[:, 1] >= LEAST_VOTES)
     while found < len(out):
         best = -1
-        for slot in range(size):
+        for slot in likely:
             if table[slot, 1] >= LEAST_VOTES and (best < 0 or table[slot, 1] > table[best, 1]):
                 best = slot
         if best < 0:

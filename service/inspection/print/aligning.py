@@ -13,6 +13,7 @@ _MORE = 130  # landmarks, where the print is sharpest
 _CELL_PATCH, _PIXEL_PATCH = 10, 16  # samples each way, with a border of one
 _CELL_SUREST, _PIXEL_SUREST = 0.1, 0.03  # samples: the least spread that a shift is credited with
 _CELL_ROUNDS, _PIXEL_ROUNDS = 2, 3
+_SETTLED = 0.25  # samples: after a round that moves no point further, the next would move them by a tenth of that
 _FINER = 4  # times, from one scale to the next
 _SQUARE = np.eye(2)
 
@@ -65,5 +66,7 @@ def align_pixels(
                 seen, sample(other, TRUSTED, there, slopes, side, step), slopes * step, _PIXEL_SUREST
             )
             warp = (matches := Matches(points, there + moves, sureness)).fitted(start, terms, there)
+            if np.abs(terms @ warp.weights - there).max() < _SETTLED * step:
+                break
         if step == 1:
             return warp, matches
