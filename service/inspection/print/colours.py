@@ -8,11 +8,12 @@ from itertools import combinations_with_replacement, product
 import cv2
 import numpy as np
 
+from service.inspection.cores import on_every_core
 from service.inspection.print.light import Light
 
 _DEGREE = 4
 _REACH_PX = 8  # of the filters
-_BLOCK_PX, _RUN = 320, 2**12  # of pixels that are worked on at once, and stay in cache
+_BLOCK_PX, _RUN = 320, 2**14  # of pixels that are worked on at once, and stay in cache
 _SOFT = np.array([1, 4, 1]) / 6
 _ROUNDS = 6
 _POINTS = 200_000  # of all the tiles, that are fitted to
@@ -78,13 +79,18 @@ class Response:
 
     def of(self, file: np.ndarray) -> np.ndarray:
         out, weights = np.empty((*file.shape[:2], 3), np.uint8), self.weights.T.astype(np.float32, order="C")
-        for top, left in product(range(0, len(file), _BLOCK_PX), range(0, file.shape[1], _BLOCK_PX)):
+
+        def fill(corner: tuple[int, int]) -> None:
+            top, left = corner
             y, x, reach = max(top - _REACH_PX, 0), max(left - _REACH_PX, 0), _BLOCK_PX + _REACH_PX
             planes = _planes(file[y : top + reach, x : left + reach])
-            runs = np.array_split(planes.reshape(len(planes), -1), planes[0].size // _RUN + 1, axis=1)
-            colours = np.hstack([weights @ _terms(run, file.shape[2]) for run in runs]).reshape(3, *planes.shape[1:])
-            block = cv2.convertScaleAbs(cv2.merge(list(colours.clip(0))))
+            colours, flat = np.empty((3, planes[0].size), np.float32), planes.reshape(len(planes), -1)
+            for start in range(0, flat.shape[1], _RUN):
+                colours[:, start : start + _RUN] = weights @ _terms(flat[:, start : start + _RUN], file.shape[2])
+            block = cv2.convertScaleAbs(cv2.merge(list(colours.clip(0).reshape(3, *planes.shape[1:]))))
             out[top : top + _BLOCK_PX, left : left + _BLOCK_PX] = block[top - y :, left - x :][:_BLOCK_PX, :_BLOCK_PX]
+
+        on_every_core(fill, product(range(0, len(file), _BLOCK_PX), range(0, file.shape[1], _BLOCK_PX)))
         return out
 
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from kernels.levelling import BLACK
+from service.inspection.cores import on_every_core
 from service.inspection.print.printed import GUESSED_PX, TRUSTED
 
 _ROOM = 1.4  # times the usual miss, up to which the trust is full
@@ -58,10 +59,13 @@ class Trust:
     def sheet(self, rgb: np.ndarray, known: np.ndarray) -> np.ndarray:
         """RGBA from uint8 colours, and a mask that is 255 where they are known."""
         sheet = np.empty((*known.shape, 4), np.uint8)
-        for top in range(0, len(sheet), _BAND_ROWS):
+
+        def fill(top: int) -> None:
             first = max(top - _REACH_PX, 0)
             rows = slice(first, top + _BAND_ROWS + _REACH_PX)
             sheet[top : top + _BAND_ROWS] = self._band(rgb[rows], known[rows])[top - first :][:_BAND_ROWS]
+
+        on_every_core(fill, range(0, len(sheet), _BAND_ROWS))
         return sheet
 
     def _band(self, rgb: np.ndarray, known: np.ndarray) -> np.ndarray:
