@@ -56,6 +56,7 @@ ifdef DATA
 	$(BIN)/python -m benchmarks.conveyors $(DATA)/prints cells
 	$(BIN)/python -m benchmarks.conveyors $(DATA)/prints formats
 	for case in file faces cuts; do $(BIN)/python -m benchmarks.prints $(DATA)/prints $$case; done
+	$(BIN)/python -m benchmarks.dark $(DATA)/prints
 	$(BIN)/python -m benchmarks.lessons $(DATA)/prints
 	$(BIN)/python -m benchmarks.guards $(DATA)/prints
 endif

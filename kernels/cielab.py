@@ -9,12 +9,25 @@ _DARK = np.array([16, 0, 0])
 _KNEE = 6 / 29
 
 
+def light_from_srgb(values: np.ndarray) -> np.ndarray:
+    """Both run from 0 to 1."""
+    return np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92)
+
+
+def srgb_from_light(light: np.ndarray) -> np.ndarray:
+    """Both run from 0 to 1."""
+    return np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, 12.92 * light)
+
+
+# Tables from one encoding's grey levels to the other's.
+SRGB_LEVELS = np.rint(255 * srgb_from_light(np.arange(256) / 255)).astype(np.uint8)
+LINEAR_LEVELS = np.rint(255 * light_from_srgb(np.arange(256) / 255)).astype(np.uint8)
+
+
 def lab_from_rgb(rgb: np.ndarray, encoding: str = "srgb") -> np.ndarray:
     """`encoding` is "srgb" or "linear"."""
-    value = np.maximum(rgb, 0) / 255
-    if encoding == "srgb":
-        value = np.where(value > 0.04045, ((value + 0.055) / 1.055) ** 2.4, value / 12.92)
-    xyz = value @ _TO_XYZ.T
+    values = np.maximum(rgb, 0) / 255
+    xyz = (light_from_srgb(values) if encoding == "srgb" else values) @ _TO_XYZ.T
     return np.where(xyz > _KNEE**3, np.cbrt(xyz), xyz / (3 * _KNEE**2) + 4 / 29) @ _TO_LAB.T - _DARK
 
 
@@ -22,7 +35,5 @@ def rgb_from_lab(lab: np.ndarray, encoding: str = "srgb") -> np.ndarray:
     """Colours outside the gamut are clipped."""
     root = (lab + _DARK) @ np.linalg.inv(_TO_LAB).T
     xyz = np.where(root > _KNEE, root**3, (root - 4 / 29) * 3 * _KNEE**2)
-    linear = np.clip(xyz @ np.linalg.inv(_TO_XYZ).T, 0, 1)
-    if encoding == "linear":
-        return 255 * linear
-    return 255 * np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
+    light = np.clip(xyz @ np.linalg.inv(_TO_XYZ).T, 0, 1)
+    return 255 * (srgb_from_light(light) if encoding == "srgb" else light)

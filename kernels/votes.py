@@ -91,7 +91,7 @@ def _peaks(own: Any, starts: Any, places: Any, shift: int, most_votes: int, out:
         best = -1
         for slot in likely:
             if table[slot, 1] >= LEAST_VOTES and (best < 0 or table[slot, 1] > table[best, 1]):
-                best = slot
+                best = int(slot)
         if best < 0:
             break
         middle, votes, sum_x, sum_y = table[best, 0], 0, 0, 0

@@ -22,7 +22,7 @@ from service.inspection.edits import editing, with_check_of, with_edits
 from service.inspection.lesson_files import KeptLesson, lesson_extras, lesson_scans, read_lesson
 from service.inspection.loosening import limit_changes, loosened
 from service.inspection.proof.prover import Prover
-from service.inspection.recipe import load_recipe
+from service.inspection.recipe import load_finder, load_recipe, read_arrays
 from service.inspection.teach import teach
 from service.records import queries
 from service.records.queries import Choice, Part
@@ -153,8 +153,7 @@ def _with_shade_class(old: RecipeFiles, lesson: KeptLesson, scans: dict[str, Pat
     header = as_taught.header()
     share = choices.false_reject / len(header.checks)
     shade_alone = replace(choices, checks=["shade"], layout=header.layout, false_reject=share)
-    design = load_recipe(old).finder.design if choices.designs else None  # its files may have gone
-    taught = teach(names, ImageStore(paths).image, shade_alone, old.folder, track, design)
+    taught = teach(names, ImageStore(paths).image, shade_alone, old.folder, track, load_finder(old, read_arrays(old)))
     for each in [*taught.lesson.findings["shade"].summary(taught.lesson.names), *(f"Note: {n}." for n in taught.notes)]:
         say(each)
     as_taught = with_check_of(as_taught, taught.files, "shade")

@@ -20,7 +20,7 @@ def draw_overlay(scan: np.ndarray, recipe: Recipe, judgement: Judgement) -> np.n
     pen, expected = max(scan.shape[:2]) // 700 + 1, None
     with contextlib.suppress(NotWhole):
         part = find_part(scan, recipe.header, recipe.finder)
-        expected = expected_picture(scan, part)
+        expected = expected_picture(scan, part, recipe.header.encoding)
         if part.outline:
             cv2.polylines(picture, [part.outline.points_px], True, _BLUE, pen)
             for x, y in (part.outline.vertices / part.outline.scale).round().astype(int).tolist():

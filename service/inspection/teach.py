@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from config.errors import InputError
 from config.files import Table
 from config.recipe import Encoding, Header, Layout, Method, Product, RecipeFiles
+from kernels.cielab import SRGB_LEVELS
 from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, Classes, Lesson, ThresholdRule, Track
 from service.inspection.focus import FocusSettings, learn_focus, softness_by_blur
 from service.inspection.inspect import inspect
@@ -18,7 +20,6 @@ from service.inspection.part.finder import Finder, find_part
 from service.inspection.part.locating import NotWhole
 from service.inspection.part.part import Part, has_colour
 from service.inspection.part.teaching import find_layout, learn_finder
-from service.inspection.print.design import Design
 from service.inspection.print.teaching import TaughtPrint, teach_print
 from service.inspection.proof.proof import Proof
 from service.inspection.proof.prover import GoodPart, Prover
@@ -109,17 +110,23 @@ def teach(
     choices: Choices,
     folder: Path,
     track: Track = lambda items, _: iter(items),
-    design: Design | None = None,
+    earlier: Finder | None = None,
 ) -> Taught:
     """`scan(i)` is the scan called names[i]. `folder` gives the recipe its name.
 
-    `design` takes the place of the files in `choices`, if it was learned from them before.
+    `earlier` is that of a recipe into which the checks are to go. Its design takes the place of the files in `choices`.
 
     Nothing is written, and a recipe that fails its proof is returned like any other: it says what it is blind to.
     """
     _need_enough(len(names), [])
     surveys = [_survey(scan(i)) for i in track(range(len(names)), "Reading scans")]
-    layout = choices.layout or find_layout(len(names), scan)
+    is_linear_tile = (choices.encoding, choices.product, choices.method) == ("linear", "tile", "learned")
+    applies_srgb = earlier.applies_srgb if earlier else is_linear_tile
+
+    def as_read(place: int) -> np.ndarray:
+        return cv2.LUT(scan(place), SRGB_LEVELS) if applies_srgb else scan(place)
+
+    layout = choices.layout or find_layout(len(names), as_read)
     header = Header(
         name=folder.resolve().name.encode(errors="replace").decode(),
         product=choices.product,
@@ -130,7 +137,8 @@ def teach(
         false_reject=choices.false_reject,
     )
     checks = _choose_checks(choices, layout, [name for name, s in zip(names, surveys, strict=True) if s.grey])
-    finder, not_whole = learn_finder(header, [survey.size_px for survey in surveys], scan, track)
+    finder, not_whole = learn_finder(header, [survey.size_px for survey in surveys], as_read, track)
+    finder = replace(finder, applies_srgb=applies_srgb)
     usable = [i for i in range(len(names)) if i not in not_whole]
     notes = [f"{names[i]}: {cause}, so it was left out" for i, cause in not_whole.items()]
     _need_enough(len(usable), notes)
@@ -146,7 +154,7 @@ def teach(
         notes,
     )
     try:
-        printing = _learn_print(lesson, checks, choices, design)
+        printing = _learn_print(lesson, checks, choices, earlier)
 
         def finder_without(place: int) -> Finder:
             return replace(finder, design=printing.without(place)) if printing else finder
@@ -180,9 +188,9 @@ def teach(
     return Taught(RecipeFiles(folder, toml, model), lesson, _scores(lesson, judgements), proof)
 
 
-def _learn_print(lesson: Lesson, checks: list[str], choices: Choices, design: Design | None) -> TaughtPrint | None:
-    if design:
-        return TaughtPrint(design)
+def _learn_print(lesson: Lesson, checks: list[str], choices: Choices, earlier: Finder | None) -> TaughtPrint | None:
+    if earlier and earlier.design and choices.designs:
+        return TaughtPrint(earlier.design)
     users = [name for name in checks if CHECKS[name].uses_print and (choices.method, name) != ("paper", "shade")]
     return teach_print(lesson, choices.designs) if users or choices.designs else None
 

@@ -26,7 +26,8 @@ def expected_jpeg(scan_file: Path, recipe: Path) -> bytes | None:
     with _one_at_a_time:
         try:
             scan = read_image(scan_file)
-            picture = expected_picture(scan, find_part(scan, *_finder(recipe)))
+            header, finder = _finder(recipe)
+            picture = expected_picture(scan, find_part(scan, header, finder), header.encoding)
         except InputError, NotWhole:
             return None
         return None if picture is None else thumbnail(picture, GOLDEN_PX)

@@ -17,12 +17,12 @@ class ColourMap:
     cells: np.ndarray  # (CELLS, CELLS, 3) float32: CIELAB less the mean
 
 
-def colour_map(part: Part, encoding: str) -> ColourMap:
+def colour_map(part: Part) -> ColourMap:
     rgb = cv2.resize(part.upright.astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA)
     rgb = cv2.cvtColor(rgb, cv2.COLOR_GRAY2RGB) if rgb.ndim == 2 else rgb
     mean = np.array(cv2.mean(rgb)[:3])
-    slopes = lab_slopes(mean, encoding)
-    return ColourMap(lab_from_rgb(mean, encoding), cv2.transform(rgb, np.column_stack([slopes, -slopes @ mean])))
+    slopes = lab_slopes(mean, part.encoding)
+    return ColourMap(lab_from_rgb(mean, part.encoding), cv2.transform(rgb, np.column_stack([slopes, -slopes @ mean])))
 
 
 def lab_slopes(rgb: np.ndarray, encoding: str) -> np.ndarray:

@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from config.files import Table
 from config.recipe import Header
 from kernels.chips import PALETTES, TONES
+from kernels.cielab import SRGB_LEVELS
 from service.inspection.part.border import border_px, ground_beyond
 from service.inspection.part.breakage import Rim, trace_rim
 from service.inspection.part.edge_points import EdgePoints, edge_points
@@ -68,6 +69,8 @@ class Finder:
     shape: Shape | None = None
     any_outline: bool = False  # that is convex will do; if not, a product with no shape is a rectangle
     design: Design | None = None
+    # Linear scans are read through the sRGB curve. In linear values a dark tile has too little contrast for the checks.
+    applies_srgb: bool = False
 
     @property
     def turns(self) -> np.ndarray | None:
@@ -88,18 +91,21 @@ class Finder:
     @classmethod
     def load(cls, header: Header, settings: OnBelt | FillsFrame, arrays: dict[str, np.ndarray]) -> Finder:
         """Raises ValueError if the settings do not fit the arrays."""
+        applies_srgb = "applies_srgb" in arrays
         if "distances" not in arrays:
             if isinstance(settings, OnBelt) and not settings.contrast:
                 raise ValueError("contrast: is needed, since the face's colours were not taught")
-            return cls(settings, any_outline="geometry" not in header.checks)
+            return cls(settings, any_outline="geometry" not in header.checks, applies_srgb=applies_srgb)
         shape = Shape(arrays["shape"], bool(arrays["is_curved"])) if "shape" in arrays else None
-        return cls(settings, Palette(arrays["distances"], arrays["usual"]), shape)
+        return cls(settings, Palette(arrays["distances"], arrays["usual"]), shape, applies_srgb=applies_srgb)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        palette = {"distances": self.palette.distances, "usual": self.palette.usual} if self.palette else {}
-        return palette | (
-            {"shape": self.shape.points, "is_curved": np.array(self.shape.is_curved)} if self.shape else {}
-        )
+        arrays = {"applies_srgb": np.array(True)} if self.applies_srgb else {}
+        if self.palette:
+            arrays |= {"distances": self.palette.distances, "usual": self.palette.usual}
+        if self.shape:
+            arrays |= {"shape": self.shape.points, "is_curved": np.array(self.shape.is_curved)}
+        return arrays
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,12 +163,14 @@ def sight(scan: np.ndarray, scale: np.ndarray, finder: Finder) -> Sighting:
 
 def find_part(scan: np.ndarray, header: Header, finder: Finder) -> Part:
     """Raises NotWhole."""
-    settings, scale = finder.settings, np.array(header.scale)
+    settings, scale, encoding = finder.settings, np.array(header.scale), header.encoding
+    if finder.applies_srgb:
+        scan, encoding = cv2.LUT(scan, SRGB_LEVELS), "srgb"
     if isinstance(settings, FillsFrame):
         _need_room(scan, [max(side, SMALLEST_PX) for side in settings.least_px])
         if not (scan[0] != scan[0, 0]).any() and not (scan != scan[0]).any():
             raise NotWhole("the scan is blank")
-        return _with_print(Part(scan), finder)
+        return _with_print(Part(scan, encoding=encoding), finder)
 
     seen = sight(scan, scale, finder)
     face = seen.edges.colour_within(seen.vertices)
@@ -189,7 +197,8 @@ def find_part(scan: np.ndarray, header: Header, finder: Finder) -> Part:
     x, y, across, along = cv2.boundingRect(outline.points_px)
     right, bottom = x + across + _SURROUND_PX, y + along + _SURROUND_PX
     x, y = max(x - _SURROUND_PX, 0), max(y - _SURROUND_PX, 0)
-    part = _within(Part(scan[y:bottom, x:right], (x, y), bevel_px=round(settings.rim / scale.min())), outline, rim)
+    part = Part(scan[y:bottom, x:right], (x, y), bevel_px=round(settings.rim / scale.min()), encoding=encoding)
+    part = _within(part, outline, rim)
     if header.product == "slate":
         _need_one_piece(part, rim, seen.sides, face)
         expected = np.reshape(settings.holes, (-1, 3))

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from config.recipe import Encoding
 from kernels.block_means import block_means
 from kernels.rim import edges_of, without_rim
 from service.inspection.part.holes import Holes
@@ -29,6 +30,7 @@ class Part:
     holes: Holes | None = None
     bevel_px: int = 0
     printed: Printed | None = None  # if its recipe has a design
+    encoding: Encoding = "srgb"  # of `pixels`, which need not be that of the scan
 
     def with_print(self, printed: Printed) -> Part:
         """The same part with a design laid over it. What was worked out from its pixels alone is kept."""

@@ -168,7 +168,7 @@ class Prover:
 def _specimen(good: GoodPart) -> _Specimen:
     part = find_part(good.scan(), good.recipe.header, good.recipe.finder)
     corners = part.outline.corners_px if part.outline else UNIT_SQUARE * (np.array(part.pixels.shape[1::-1]) - 1.0)
-    return _Specimen(good, part.outline, corners, colour_map(part, good.recipe.header.encoding).mean)
+    return _Specimen(good, part.outline, corners, colour_map(part).mean)
 
 
 def _judged(scan: np.ndarray, specimen: _Specimen, fault: PlainFault) -> Judgement:

@@ -19,7 +19,7 @@ _BINS = 3 * 255 + 1
 _MOST_DELTA_E = 12  # of a cell, so that one dark spot is no band
 
 
-def summarise(part: Part, window: int, space: Eigenspace, encoding: str) -> tuple[np.ndarray, np.ndarray]:
+def summarise(part: Part, window: int, space: Eigenspace) -> tuple[np.ndarray, np.ndarray]:
     """A summary whose tones are differences, and the CIELAB that was expected of each tone.
 
     Tones are equal shares of the face, by how light the design is.
@@ -28,18 +28,18 @@ def summarise(part: Part, window: int, space: Eigenspace, encoding: str) -> tupl
     bins = (cv2.transform(blocks.expected, np.ones((1, 3))).astype(np.intp) + 1) * blocks.known
     planes = (*cv2.split(blocks.seen), *cv2.split(blocks.expected))
     sums = np.array([np.bincount(bins.ravel(), each, _BINS + 1)[1:] for each in (*map(np.ravel, planes), None)]).T
-    seen, expected = (tones_of(lab_from_rgb(each, encoding)) for each in np.hsplit(equal_shares(sums, SLICES), 2))
+    seen, expected = (tones_of(lab_from_rgb(each, part.encoding)) for each in np.hsplit(equal_shares(sums, SLICES), 2))
     return summary_of(seen - expected, grain_of(part_moments(part.levelled, window), space)), expected
 
 
-def difference_cells(part: Part, encoding: str) -> np.ndarray:
+def difference_cells(part: Part) -> np.ndarray:
     """(CELLS, CELLS, 3), upright: the CIELAB by which the part departs from its design, less the mean of that."""
     blocks = part.blocks
     weight = blocks.known.astype(np.float32)
     usual = np.array(cv2.mean(blocks.expected, blocks.known.view(np.uint8))[:3])
     expected = cv2.transform(blocks.expected, np.column_stack([np.diag(part.tones[:, 0]), part.tones[:, 1]]))
     difference = cv2.transform(
-        cv2.subtract(blocks.seen, expected, mask=blocks.known.view(np.uint8)), lab_slopes(usual, encoding)
+        cv2.subtract(blocks.seen, expected, mask=blocks.known.view(np.uint8)), lab_slopes(usual, part.encoding)
     )
     side = 3 * CELLS
     upright = (UNIT_SQUARE - INSET) / (1 - 2 * INSET) * side - 0.5

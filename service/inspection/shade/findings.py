@@ -32,7 +32,7 @@ class ShadeFindings:
             own = [face for face in self.faces if face.shade_class == shade_class]
             listed = ", ".join(f"{names[face.golden]} (of {face.examples})" for face in own[:_MOST_LISTED])
             listed += " and others" if len(own) > _MOST_LISTED else ""
-            what = f"{len(own)} faces, with the golden samples" if len(own) > 1 else "One face, with the golden sample"
+            what = f"{len(own)} faces, with the golden samples" if len(own) > 1 else "The golden sample is"
             lines.append(f"{f'Class {shade_class}: ' if shade_class else ''}{what} {listed}.")
         lightness, hue = (f"{size:.1f}" if size else f"over {LADDER[-1]:.0f}" for size in (self.lightness, self.hue))
         return [*lines, f"The smallest shifts that it catches: {lightness} in lightness and {hue} in hue (CIELAB)."]

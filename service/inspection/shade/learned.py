@@ -47,12 +47,12 @@ class Seen:
     cells: np.ndarray  # see `ColourMap`
 
 
-def see(part: Part, by_print: bool, window: int, space: Eigenspace, encoding: str) -> Seen:
+def see(part: Part, by_print: bool, window: int, space: Eigenspace) -> Seen:
     if not by_print:
-        summary = summarise(part, window, space, encoding)
-        return Seen(summary, tones(summary), colour_map(part, encoding).cells)
-    summary, expected = against_print.summarise(part, window, space, encoding)
-    return Seen(summary, expected + tones(summary), against_print.difference_cells(part, encoding))
+        summary = summarise(part, window, space)
+        return Seen(summary, tones(summary), colour_map(part).cells)
+    summary, expected = against_print.summarise(part, window, space)
+    return Seen(summary, expected + tones(summary), against_print.difference_cells(part))
 
 
 def eigenspace_of(arrays: Arrays) -> Eigenspace:
@@ -84,7 +84,7 @@ def score(part: Part, settings: Settings, arrays: Arrays, header: Header) -> Che
             arrays, by_print = within("unknown", arrays), False
         if printed.is_foreign or not arrays:
             return printed.refusal()
-    seen = see(part, by_print and bool(printed), settings.window, eigenspace_of(arrays), header.encoding)
+    seen = see(part, by_print and bool(printed), settings.window, eigenspace_of(arrays))
     # An earlier recipe has a reference and a picture for each face, where a newer one has the design.
     sheet, cells = printed.sheet if printed else -1, seen.cells
     if not len(candidates := np.flatnonzero(np.isin(arrays["sheets"], (sheet, -1)))):

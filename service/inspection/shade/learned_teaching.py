@@ -39,7 +39,7 @@ def _teach(lesson: Lesson, by_print: bool) -> tuple[Settings, Arrays]:
     space, seen, sheets = _eigenspace(lesson, by_print), {}, {}
     for place, part in enumerate(lesson.parts("Learning shade")):
         if not (by_print and part.printed and part.printed.unknown > MOST_UNKNOWN):
-            seen[place] = see(part, by_print, lesson.window, space, lesson.header.encoding)
+            seen[place] = see(part, by_print, lesson.window, space)
             sheets[place] = part.printed.sheet if part.printed else -1
     usable, everyone = np.array(list(seen)), range(len(lesson.names))
     summaries = np.array([seen.get(place, seen[usable[0]]).summary for place in everyone])

@@ -57,7 +57,7 @@ def threshold(good_ncc: np.ndarray, rule: ThresholdRule, gamma: float) -> float:
 def score(part: Part, settings: Settings, arrays: Arrays, header: Header) -> CheckResult:
     likeness = ncc(arrays["histogram"], histograms(part, settings.window, [arrays])[0])
     limit = threshold(arrays["good_ncc"], settings.threshold_rule, settings.gamma)
-    shift = colour_map(part, header.encoding).mean - arrays["colour"]
+    shift = colour_map(part).mean - arrays["colour"]
     measures = {"ncc": round(likeness, 5), "threshold": round(limit, 5), "shift": shift.round(2).tolist()}
     worst = max(1 - likeness, 0) / (1 - limit) * settings.sensitivity
     return CheckResult.of([], worst, measures=measures, words=shift_words(shift))

@@ -35,7 +35,7 @@ def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
     settings = Settings.model_validate(
         {"window": window, "golden_sample": lesson.names[golden], "threshold_rule": rule, "gamma": _GAMMA[rule]}
     )
-    colour = colour_map(lesson.part(golden), lesson.header.encoding).mean
+    colour = colour_map(lesson.part(golden)).mean
     arrays = references[winner] | {"good_ncc": np.delete(votes[:, winner], golden), "colour": colour}
     room = 1 - threshold(arrays["good_ncc"], rule, settings.gamma)
     scores = {i: float(1 - vote) / room for i, vote in enumerate(votes[:, winner]) if i != golden}

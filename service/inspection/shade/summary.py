@@ -28,7 +28,7 @@ def _tone_weights() -> np.ndarray:
 _TONE_WEIGHTS = _tone_weights()
 
 
-def summarise(part: Part, window: int, space: Eigenspace, encoding: str) -> np.ndarray:
+def summarise(part: Part, window: int, space: Eigenspace) -> np.ndarray:
     """The CIELAB colour of each tone, the spread of all nine eigenchannels, and the mean spreads about the LCV.
 
     Tones are equal shares of the pixels along the first eigenchannel, so the glaze and each ink get their own,
@@ -37,7 +37,7 @@ def summarise(part: Part, window: int, space: Eigenspace, encoding: str) -> np.n
     axis = space.axes[0] * _BINS_PER_LEVEL
     sums = ToneSums(part.pixels, np.append(axis, BINS / 2 - axis @ space.mean))
     grain = grain_of(part_moments(part, window, sums), space)
-    return summary_of(tones_of(lab_from_rgb(sums.means(SLICES), encoding)), grain)
+    return summary_of(tones_of(lab_from_rgb(sums.means(SLICES), part.encoding)), grain)
 
 
 def grain_of(found: Moments, space: Eigenspace) -> np.ndarray:

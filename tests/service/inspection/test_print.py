@@ -17,6 +17,7 @@ from acquisition.simulator.setting import Setting
 from acquisition.simulator.tiles import MM_PER_PX
 from config.errors import InputError
 from config.recipe import RecipeFiles
+from kernels.cielab import light_from_srgb
 from service.inspection.inspect import inspect
 from service.inspection.overlay import draw_overlay
 from service.inspection.part.finder import find_part
@@ -82,6 +83,29 @@ def test_each_fault_of_a_print_is_caught_and_mostly_named(from_file, rng, fault,
     judgements = [inspect(product()(rng, fault), from_file) for _ in range(6)]
     assert not any(judgement.passed for judgement in judgements)
     assert sum(words in judgement.explanation for judgement in judgements) >= 3
+
+
+def test_a_smear_is_found_on_a_faint_print(tmp_path, rng):
+    faint = cv2.convertScaleAbs(MASTER, alpha=0.25, beta=0.75 * MASTER.mean())
+    draw = product(faint)
+    recipe = load_recipe(lesson([draw(rng) for _ in range(12)], ["surface"], [saved(tmp_path / "m.png", faint)]).files)
+    assert sum(inspect(draw(rng), recipe).passed for _ in range(10)) == 10
+    assert all("smear" in inspect(draw(rng, "smear"), recipe).explanation for _ in range(6))
+
+
+def test_a_dark_tile_in_linear_values_is_judged_as_well_as_in_srgb(tmp_path, rng):
+    def draw(*fault, **options):
+        light = light_from_srgb(product()(rng, *fault, **options) / 255) * 255 / 8
+        return np.rint(rng.normal(light, 0.3)).clip(0).astype(np.uint8)
+
+    scans, file = [draw() for _ in range(12)], saved(tmp_path / "master.png", MASTER)
+    choices = Choices("tile", ["shade", "surface"], mm_per_px=MM_PER_PX, encoding="linear", designs=[file])
+    recipe = load_recipe(teach(list(map(str, range(12))), scans.__getitem__, choices, tmp_path).files)
+    assert sum(inspect(draw(), recipe).passed for _ in range(10)) >= 9
+    assert not any(inspect(draw("pinhole"), recipe).passed for _ in range(8))
+    lighter = inspect(scan := draw(shift=[4, 0, 0]), recipe)  # an eighth of the light halves it
+    assert lighter.checks["shade"].measures["shift"] == pytest.approx([2, 0, 0], abs=0.4)
+    assert np.abs(draw_overlay(scan, recipe, lighter)[50:350, 450:750].astype(int) - scan[50:350, 50:350]).mean() < 3
 
 
 def test_a_shade_is_measured_against_this_very_cut(from_file, rng):

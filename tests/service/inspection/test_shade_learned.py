@@ -10,6 +10,8 @@ from service.inspection.check import Classes
 from service.inspection.inspect import inspect
 from service.inspection.recipe import load_recipe
 from service.inspection.shade.formulas import FORMULAS
+from service.inspection.shade.summary import shifted
+from service.inspection.shade.variation import Variation
 from service.inspection.shade.words import shift_words
 from service.inspection.teach import Choices, teach
 from service.verdict import Reason
@@ -183,6 +185,25 @@ def test_ciede2000_gives_the_published_differences(standard, sample, published):
     assert FORMULAS["ciede2000"](np.array(standard, float), np.array(sample, float)) == pytest.approx(
         published, abs=1e-4
     )
+
+
+@pytest.mark.parametrize(
+    ("standard", "sample", "published"),
+    [((100, 0, 0), (0, 0, 0), (67.480171, 33.740085)), ((100, -50, 50), (20, 10, -20), (66.320207, 47.038863))],
+)
+def test_cmc_gives_the_differences_of_lindblooms_calculator(standard, sample, published):
+    found = [FORMULAS[name](np.array(standard, float), np.array(sample, float)) for name in ("cmc-1-1", "cmc")]
+    assert found == pytest.approx(published, abs=1e-4)
+
+
+def test_a_steady_product_gets_a_limit_that_spends_its_false_rejects(rng):
+    rejected = []
+    for _ in range(200):
+        summaries = np.array([shifted(np.zeros(48), shift) for shift in rng.normal(0, [0.06, 0.03, 0.03], (120, 3))])
+        variation = Variation.of([summaries[:20]])
+        distances = np.linalg.norm((summaries[20:] - summaries[:20].mean(0)) @ variation.whiten[0], axis=1)
+        rejected += list(distances > variation.limit(0.01))
+    assert 0.003 < np.mean(rejected) < 0.015
 
 
 def test_each_formula_agrees_with_scikit_image(rng):

@@ -73,6 +73,7 @@ def test_a_reject_is_shown_found_and_zoomed_and_a_lost_daemon_is_told(need, tmp_
         expect(expected).to_have_js_property("naturalWidth", 400, timeout=60_000)
         picture = np.asarray(Image.open(io.BytesIO(page.request.get(home + expected.get_attribute("src")[1:]).body())))
         assert np.abs(picture.astype(int) - good_tiles[0])[285:305, 105:125].mean() < 4
+        assert Image.open(io.BytesIO(page.request.get(home + "parts/2/golden").body())).size == (400, 400)
 
         for how, lost in (signal.SIGSTOP, True), (signal.SIGCONT, False), (signal.SIGKILL, True):
             daemon.process.send_signal(how)
