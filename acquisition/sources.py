@@ -3,18 +3,18 @@
 from acquisition import rows
 from acquisition.images import list_images
 from acquisition.player import Player
-from acquisition.store import ImageStore
+from acquisition.store import ImageCache
 from config.errors import InputError
-from config.line import GenicamSource, ReplaySource, SimulatorSource, Source
+from config.line import GenicamSource, ReplaySource, SimulatorSource, SourceSettings
 
 _REPLAY_BYTES = 256 * 2**20
 
 
-def open_source(settings: Source) -> rows.Source:
+def open_source(settings: SourceSettings) -> rows.Source:
     """Raises InputError for settings that can never work, and SourceDown for a camera that is not there."""
     match settings:
         case ReplaySource():
-            return Player(ImageStore(list_images(settings.images), _REPLAY_BYTES).image, settings.parts_per_minute)
+            return Player(ImageCache(list_images(settings.images), _REPLAY_BYTES).image, settings.parts_per_minute)
         case SimulatorSource():
             from acquisition.simulator.line import SimulatedLine
 

@@ -9,7 +9,7 @@ import numpy as np
 from acquisition.images import read_image
 
 
-class ImageStore:
+class ImageCache:
     """Keeps the first images up to the budget. On a cycle, evicting the oldest would never hit."""
 
     def __init__(self, paths: Sequence[Path], budget_bytes: int = 2**30) -> None:

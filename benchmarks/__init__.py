@@ -3,7 +3,8 @@
 import multiprocessing
 import os
 
-from service.runtime.threads import ONE_THREAD
+from service.runtime.process_setup import ONE_THREAD, keep_freed_memory
 
 os.environ.update(ONE_THREAD)
+keep_freed_memory()
 multiprocessing.set_start_method("fork", force=True)  # children share the test camera and what was taught

@@ -21,9 +21,9 @@ from pymodbus.client import ModbusTcpClient
 from acquisition.images import write_image
 from benchmarks.common import taught
 from service.inspection.teach import Choices
+from service.ipc import control
 from service.plc.handshake import LATEST, QUEUED, Command
 from service.plc.record import RECORD_BYTES, Record
-from service.runtime import control
 from tests.camera.camera import Camera, build_producer
 from tests.daemon import Daemon, write_line
 

@@ -6,15 +6,15 @@ usage: python -m benchmarks.proof
 import tempfile
 import time
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
 from acquisition.simulator import slates, tiles
 from benchmarks.common import against, heading, row
 from benchmarks.scans import USUAL, Tiles
-from service.cli.teaching import teach_from_files
-from service.inspection.teach import Choices, teach
+from service.inspection.teach import Choices
+from service.workflows.progress import Progress
+from service.workflows.training import teach_from_files
 from tests.scans import saved, tile
 
 
@@ -22,18 +22,17 @@ def seconds(paths, choices):
     """Of teaching from files and making the report, apart from the proof; and of the proof."""
     ended = {}
 
-    def track(items, title):
-        yield from items
-        ended[title] = time.perf_counter()
+    class Timer(Progress):
+        def track(self, items, title, total=None):
+            yield from items
+            ended[title] = time.perf_counter()
 
-    def timed_teach(*arguments):
-        taught = teach(*arguments[:-1], track)
-        ended["teach"] = time.perf_counter()
-        return taught
+        def working(self, title):
+            ended["teach"] = time.perf_counter()
+            return super().working(title)
 
     began = time.perf_counter()
-    with patch("service.cli.teaching.teach", timed_teach):
-        teach_from_files(paths, [path.name for path in paths], choices, Path("bench"))
+    teach_from_files(paths, [path.name for path in paths], choices, Path("bench"), Timer())
     proof_s = ended["teach"] - ended["Trying the recipe"]
     return time.perf_counter() - began - proof_s, proof_s
 

@@ -30,7 +30,7 @@ def main():
         shown, rest = ([(n, scan) for n, i, scan in labelled if (i % 2 == half) == own] for own in (True, False))
         classes = Classes(dict(enumerate(kinds, 1)), [number for number, _ in shown])
         recipe = taught([scan for _, scan in shown], Choices("tile", ["shade"], classes=classes))
-        found = [(number, inspect(scan, recipe).sorted_as("shade")) for number, scan in rest]
+        found = [(number, inspect(scan, recipe).shade_class) for number, scan in rest]
         right, rejected = sum(number == got for number, got in found), sum(got == 0 for _, got in found)
         print(
             f"classes taught on the {('even', 'odd')[half]} images: {right} of {len(rest)} right, {rejected} rejected"

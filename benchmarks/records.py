@@ -46,11 +46,11 @@ def waits_ms(folder, keep_days, parts=200):
         Daemon(write_line(folder, "recipe", SOURCE | {"parts": parts}, records={"keep_days": keep_days})) as daemon,
         contextlib.closing(database.connect(folder / "state")) as records,
     ):
-        stored, first = {}, queries.id_range(records, queries.Choice())[0]
+        stored, first = {}, queries.id_range(records, queries.PartFilter())[0]
         while len(daemon.plc.results) < parts:
-            stored.setdefault(queries.id_range(records, queries.Choice())[1], time.monotonic())
+            stored.setdefault(queries.id_range(records, queries.PartFilter())[1], time.monotonic())
             time.sleep(0.002)
-        pruned = queries.id_range(records, queries.Choice())[0] - first
+        pruned = queries.id_range(records, queries.PartFilter())[0] - first
     heard = [(r.part, at) for r, at in zip(daemon.plc.records, daemon.plc.received_at, strict=True) if r.kind == "R"]
     return [1000 * (min(t for last, t in stored.items() if last >= part) - at) for part, at in heard[:-5]], pruned
 

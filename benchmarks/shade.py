@@ -17,7 +17,7 @@ from service.inspection.evaluation import auroc
 from service.inspection.inspect import inspect
 from service.inspection.part.finder import find_part
 from service.inspection.teach import Choices
-from service.runtime.shade_watch import ShadeWatch
+from service.monitors.shade import ShadeWatch
 
 FACES, PER_FACE = 6, 10
 DRIFT_PER_TILE, DRIFT_RUNS, STEADY_TILES = 0.01, 100, 5000

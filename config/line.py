@@ -1,62 +1,23 @@
 """The line's file. docs/line.md describes each key."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BeforeValidator,
     Field,
-    IPvAnyNetwork,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationInfo,
     model_validator,
 )
 
 from config.errors import InputError
 from config.files import Table, parse_toml, read_bytes, validate
-from config.recipe import Encoding, Header, Nodes, Product
-from config.simulation import ConveyorKind, EdgeFinish, TileFormat
-
-
-def _from_the_file(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or ".") / str(path).replace("\\", "/")
-
-
-def _must_be(test: Callable[[Path], bool], what: str) -> AfterValidator:
-    def check(path: Path, info: ValidationInfo) -> Path:
-        if info.context and not test(path):  # without a context it is a message, and was checked when it was read
-            hint = "" if str(path).isprintable() else "; write paths with / and not \\"
-            raise ValueError(f"no such {what}: {repr(str(path))[1:-1]}{hint}")
-        return path
-
-    return AfterValidator(check)
-
-
-Place = Annotated[Path, AfterValidator(_from_the_file)]
-Folder = Annotated[Place, _must_be(Path.is_dir, "folder")]
-File = Annotated[Place, _must_be(Path.is_file, "file")]
-
-
-class Address(NamedTuple):
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-
-def _address(text: Any) -> Address:
-    if isinstance(text, list | tuple) and len(text) == 2:  # in a message
-        return Address(*text)
-    host, _, port = str(text).rpartition(":")
-    if not (host and port.isdecimal() and int(port) < 65536):
-        raise ValueError(f'must be an address and a port, such as "127.0.0.1:5020", not {text!r}')
-    return Address(host.strip("[]"), int(port))
+from config.plc import Plc
+from config.recipe import Encoding, Header, Nodes
+from config.simulation import ConveyorKind, EdgeFinish, SimulatedProduct, TileFormat
+from config.values import Address, AnyPath, File, Folder, Listen
 
 
 class _Source(Table):
@@ -74,7 +35,7 @@ class ReplaySource(_Played):
 
 class SimulatorSource(_Played):
     kind: Literal["simulator"]
-    product: Product = "tile"
+    product: SimulatedProduct = "tile"
     design: int = Field(1, ge=0)
     seed: int = Field(0, ge=0)
     faulty_share: float = Field(0.3, ge=0, le=1)
@@ -115,7 +76,7 @@ class GenicamSource(_Source):
     colour_offset_rows: float = Field(0, ge=-64, le=64)
     white_strip: tuple[NonNegativeInt, PositiveInt] | None = None
     encoding: Encoding | None = None
-    calibration: Place | None = None
+    calibration: AnyPath | None = None
 
     @model_validator(mode="after")
     def _keys_suit_the_trigger(self) -> Self:
@@ -143,47 +104,7 @@ _TRIGGER_KEYS = {
     "sensor_active": ["active", "level"],
     "sensor_offset_rows": ["level"],
 }
-Source = Annotated[ReplaySource | SimulatorSource | GenicamSource, Field(discriminator="kind")]
-
-
-Listen = Annotated[Address, BeforeValidator(_address)]
-
-
-class Tcp(Table):
-    listen: Listen = Address("127.0.0.1", 5020)
-
-
-class Modbus(Table):
-    listen: Listen = Address("127.0.0.1", 5021)
-    writers: list[IPvAnyNetwork] = Field(default_factory=list)
-
-
-class OpcUa(Table):
-    listen: Listen = Address("127.0.0.1", 4840)
-    security: Literal["encrypted", "none"] = "encrypted"
-    user: str = "tilegate"
-    password_file: File | None = None
-
-    @model_validator(mode="after")
-    def _password_goes_with_encryption(self) -> Self:
-        if (self.security == "encrypted") != (self.password_file is not None):
-            raise ValueError('needs either a password_file, or security = "none" and no password')
-        return self
-
-
-class Plc(Table):
-    tcp: Tcp = Tcp()
-    modbus: Modbus | None = None
-    opcua: OpcUa | None = None
-    number_window_ms: tuple[NonNegativeInt, PositiveInt] | None = None
-    pass_lifetime_ms: int | None = Field(None, ge=50, le=9999)
-    rejects_in_a_row: PositiveInt = 10
-
-    @model_validator(mode="after")
-    def _numbers_can_come(self) -> Self:
-        if self.number_window_ms and not (self.modbus and self.number_window_ms[0] < self.number_window_ms[1]):
-            raise ValueError("number_window_ms needs [plc.modbus], and runs from a shorter time to a longer")
-        return self
+SourceSettings = Annotated[ReplaySource | SimulatorSource | GenicamSource, Field(discriminator="kind")]
 
 
 class Publish(Table):
@@ -213,12 +134,12 @@ def _workers_for_the_cores() -> int:
 
 
 class Line(Table):
-    state_dir: Place = Field(Path("state"), validate_default=True)
+    state_dir: AnyPath = Field(Path("state"), validate_default=True)
     workers: int = Field(default_factory=_workers_for_the_cores, ge=1, le=64)
     deadline_ms: int = Field(1000, ge=50, le=9999)
     queue_mb: PositiveInt = 512
-    recipes: dict[Annotated[int, Field(ge=1, le=9999)], Place] = Field(default_factory=dict)
-    source: Source
+    recipes: dict[Annotated[int, Field(ge=1, le=9999)], AnyPath] = Field(default_factory=dict)
+    source: SourceSettings
     plc: Plc = Plc()
     publish: Publish | None = None
     web: Web | None = None
@@ -232,14 +153,14 @@ class Line(Table):
 
     def addresses(self) -> dict[str, Address]:
         """On which it listens, by key."""
-        tables = {f"plc.{name}": getattr(self.plc, name) for name in ("tcp", "modbus", "opcua")}
+        tables: dict[str, Any] = {f"plc.{name}": table for name, table in self.plc.protocols().items()}
         tables |= {"publish": self.publish, "web": self.web}
         return {f"{key}.listen": table.listen for key, table in tables.items() if table}
 
     def reloaded(self, fresh: Line) -> tuple[Line, list[str]]:
         """The fresh settings as far as a running daemon can take them up, and the keys that need a restart."""
         own = {key: getattr(self, key) for key in ("state_dir", "workers", "queue_mb", "publish", "web")}
-        plc = {key: getattr(self.plc, key) for key in ("tcp", "modbus", "opcua")}
+        plc = {key: getattr(self.plc, key) for key in self.plc.protocols() | fresh.plc.protocols()}
         changed = [key for key, value in own.items() if getattr(fresh, key) != value]
         changed += [f"plc.{key}" for key, value in plc.items() if getattr(fresh.plc, key) != value]
         if "state_dir" in changed:

@@ -15,6 +15,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from config.errors import InputError
 from config.files import Table, parse_toml, read_bytes, validate
+from config.products import Product
 from config.writing import commit_draft, draft_of, make_folder, write_draft
 
 FORMAT = 2  # it has every key of format 1, with the same meaning
@@ -22,7 +23,6 @@ HEADER_FILE, MODEL_FILE = "recipe.toml", "model.npz"
 LESSON_FILE, REPORT_FILE, GOLDEN_FILE = "lesson.json", "report.html", "golden.jpg"
 GOLDEN_PX = 2048
 
-Product = Literal["tile", "slate"]
 Method = Literal["learned", "paper"]
 Layout = Literal["belt", "frame"]
 Encoding = Literal["srgb", "linear"]
@@ -102,7 +102,7 @@ class RecipeFiles:
         digest.update(self.model)
         return digest.hexdigest()[:12]
 
-    def with_papers(self) -> RecipeFiles:
+    def with_sidecar_files(self) -> RecipeFiles:
         """With what its folder holds about this version, for a copy."""
         papers = (self.folder / name for name in (LESSON_FILE, REPORT_FILE, GOLDEN_FILE))
         return replace(self, extras={path.name: path if os.access(path, os.R_OK) else None for path in papers})

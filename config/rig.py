@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import PositiveFloat
 
+from config.checks import CHECK_KINDS
 from config.files import Table, parse_toml, read_bytes, validate
 from config.recipe import Encoding, Header
 
@@ -20,9 +21,10 @@ class Rig(Table):
 
     def mismatch(self, recipe: Header) -> str | None:
         """Why this recipe would reject every part here, or judge it in the wrong units."""
-        if "shade" in recipe.checks and self.in_colour is False:
-            return "its shade check needs colour, and the camera's PixelFormat is grey"
-        if "shade" in recipe.checks and self.encoding not in (None, recipe.encoding):
+        in_colour = [name for name, kind in CHECK_KINDS.items() if kind.needs_colour and name in recipe.checks]
+        if in_colour and self.in_colour is False:
+            return f"its {in_colour[0]} check needs colour, and the camera's PixelFormat is grey"
+        if in_colour and self.encoding not in (None, recipe.encoding):
             return f"it was taught on {recipe.encoding} values, and this camera gives {self.encoding}"
         if self.mm_per_px and recipe.mm_per_px:
             sizes = zip(self.mm_per_px, recipe.mm_per_px, _SAME_SCALE, strict=True)

@@ -5,3 +5,4 @@ from typing import Literal
 ConveyorKind = Literal["flat", "two-belts", "four-belts", "rails", "rollers", "dirty"]
 TileFormat = Literal["square", "oblong", "plank", "hexagon", "round"]
 EdgeFinish = Literal["cut", "bevelled", "cushioned", "rustic", "rounded"]
+SimulatedProduct = Literal["tile", "slate"]

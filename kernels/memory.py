@@ -1,21 +1,11 @@
-"""How kernels get at memory without copying it, or faulting it in afresh for every part."""
+"""How kernels get at memory without copying it."""
 
-import ctypes
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 _CACHE_LINE = 64
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for mallopt
-_REUSED_BYTES = 12 * 2**20  # a slate's planes. Larger ones come in huge pages, which are quick to fault in
-
-
-def keep_freed_memory() -> None:
-    """Or glibc hands each plane back to the system, and a tenth of an inspection goes to page faults."""
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(_MMAP_THRESHOLD, _REUSED_BYTES)
-    mallopt(_TRIM_THRESHOLD, 8 * _REUSED_BYTES)
 
 
 def aligned(count: int, dtype: Any) -> np.ndarray:

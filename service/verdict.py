@@ -1,21 +1,22 @@
 """What is decided about a part. These types cross every boundary; adapters only format them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
+from config.checks import CHECK_KINDS, SHADE_CHECK, SIZE_CHECK
+
 Box = tuple[int, int, int, int]  # x, y, width, height in the scan's pixels
+
+_MOST_TOLD = 3  # defects, in the words of a verdict
 
 
 class Reason(IntEnum):
-    """The values are the PLC's codes. From 50 on the part was not inspected, and is worth sending round again."""
+    """Why a part is a reject: a check, or a cause for which it was not inspected. The values are the PLC's codes."""
 
-    GEOMETRY = 1
-    SHADE = 2
-    TEXTURE = 3
-    SURFACE = 4
+    vars().update({name.upper(): kind.code for name, kind in CHECK_KINDS.items()})
     LATE = 50
     OVERLOAD = 51
     ROWS_LOST = 52
@@ -36,10 +37,7 @@ class Reason(IntEnum):
 
 
 _WORDS = {
-    Reason.GEOMETRY: "size or edge",
-    Reason.SHADE: "off shade",
-    Reason.TEXTURE: "paint or texture",
-    Reason.SURFACE: "surface fault",
+    **{Reason(kind.code): kind.words for kind in CHECK_KINDS.values()},
     Reason.LATE: "no result in time",
     Reason.OVERLOAD: "parts came too fast",
     Reason.ROWS_LOST: "image incomplete",
@@ -49,6 +47,16 @@ _WORDS = {
     Reason.TEACHING: "taken for teaching",
     Reason.NO_MATCH: "no PLC number",
 }
+
+
+def was_inspected(code: int) -> bool:
+    """From a part's code, which is 0 for a pass. One that was not inspected is worth sending round again."""
+    return code < Reason.LATE
+
+
+def code_of(fields: Mapping[str, Any]) -> int:
+    """The code of a part as the log or the records give it."""
+    return Reason[fields["reasons"][0].upper()].value if fields["reasons"] else 0
 
 
 def boxes_meet(one: Box, other: Box, within_px: int = 0) -> bool:
@@ -137,8 +145,7 @@ class Judgement:
         if self.not_inspected or self.score is None:
             return [self.not_inspected or Reason.INSPECTION_FAILED]
         ranked = sorted(self.checks, key=lambda name: -self.checks[name].score)
-        over = (name.upper() for name in ranked if self.checks[name].score > 1)
-        return [Reason.__members__.get(name, Reason.INSPECTION_FAILED) for name in over]  # a check may have no code
+        return [Reason[name.upper()] for name in ranked if self.checks[name].score > 1]
 
     @property
     def code(self) -> int:
@@ -148,6 +155,10 @@ class Judgement:
     @property
     def passed(self) -> bool:
         return not self.reasons
+
+    @property
+    def inspected(self) -> bool:
+        return was_inspected(self.code)
 
     @property
     def score(self) -> float | None:
@@ -164,17 +175,30 @@ class Judgement:
     def grade(self) -> int:
         return max([1, *(defect.grade for _, defect in self.defects)]) if self.passed else 0
 
-    def sorted_as(self, check: str) -> int:
-        """The part's shade class or calibre class. A reject has none."""
+    @property
+    def shade_class(self) -> int:
+        return self._class_by(SHADE_CHECK)
+
+    @property
+    def calibre_class(self) -> int:
+        return self._class_by(SIZE_CHECK)
+
+    def _class_by(self, check: str) -> int:
+        """A reject has none."""
         return self.checks[check].sorted_as if check in self.checks and self.passed else 0
 
     @property
     def explanation(self) -> str:
         telling = (r for r in self.checks.values() if r.score > 1 or any(defect.grade == 2 for defect in r.defects))
         words = list(dict.fromkeys(result.words for result in telling if result.words))
-        faults = [d for name, d in self.defects if name != "shade" and d.kind != "size" and d.grade != 1]
-        words += [f"{defect.name or defect.kind} of {defect.size:.1f} {self.size_unit}" for defect in faults[:3]]
-        return self.detail or "; ".join(words + [f"and {len(faults) - 3} more"] * (len(faults) > 3))
+        marks = (defect for name, defect in self.defects if not CHECK_KINDS[name].finds_bands)
+        faults = [defect for defect in marks if defect.kind != "size" and defect.grade != 1]
+        words += [
+            f"{defect.name or defect.kind} of {defect.size:.1f} {self.size_unit}" for defect in faults[:_MOST_TOLD]
+        ]
+        if len(faults) > _MOST_TOLD:
+            words.append(f"and {len(faults) - _MOST_TOLD} more")
+        return self.detail or "; ".join(words)
 
     def fields(self) -> dict[str, Any]:
         """As `inspect --json` and the log give it."""
@@ -189,8 +213,8 @@ class Judgement:
             "reasons": [reason.label for reason in self.reasons],
             "score": _rounded(self.score),
             "grade": self.grade,
-            "shade_class": self.sorted_as("shade"),
-            "calibre_class": self.sorted_as("geometry"),
+            "shade_class": self.shade_class,
+            "calibre_class": self.calibre_class,
             "ms": round(self.ms, 2),
             "checks": {
                 name: {"score": _rounded(result.score), **result.measures}

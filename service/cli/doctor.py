@@ -3,7 +3,7 @@
 import typer
 
 from service.cli.options import ConfigArgument
-from service.cli.words import say
+from service.cli.terminal import TERMINAL, say
 
 
 def doctor(config: ConfigArgument) -> None:
@@ -12,10 +12,10 @@ def doctor(config: ConfigArgument) -> None:
     Exits 0 if nothing is wrong, and 1 if anything is.
     """
     from config.line import read_line
-    from service.cli.checkup import Checkup
+    from service.workflows.diagnostics import Diagnostics
 
     failed = False
-    for level, subject, words in Checkup(read_line(config)).findings():
-        say(f"{level:4}  {subject:9} {words}")
-        failed |= level == "FAIL"
+    for finding in Diagnostics(read_line(config), TERMINAL).findings():
+        say(f"{finding.severity:4}  {finding.subject:9} {finding.words}")
+        failed |= finding.severity == "FAIL"
     raise typer.Exit(failed)

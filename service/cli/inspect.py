@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from service.cli.options import JobsOption, RecipeOption
-from service.cli.words import say
+from service.cli.terminal import TERMINAL, say
+from service.cli.words import classes_of
+from service.verdict import Judgement
 
 
 def inspect(
@@ -21,25 +23,25 @@ def inspect(
 
     Exits 0 if all pass, 1 if any is rejected, and 2 if any could not be read.
     """
-    from acquisition.images import expand
-    from service.cli.judging import judge_files, unusable
+    from service.workflows.judging import inspect_images, unusable
 
-    paths, passed, code = expand(images), 0, 0
-    for judgement, path in zip(judge_files(paths, recipe, jobs, overlay), paths, strict=True):
-        fields = judgement.fields()
+    count = passed = code = 0
+    for judgement, path in inspect_images(images, recipe, jobs, TERMINAL, overlay):
         if as_json:
-            print(json.dumps({"file": str(path), **fields}), flush=True)
+            print(json.dumps({"file": str(path), **judgement.fields()}), flush=True)
         else:
-            score = "-" if judgement.score is None else f"{judgement.score:.2f}"
-            why = ": ".join(filter(None, [", ".join(fields["reasons"]), judgement.explanation]))
-            if judgement.passed:
-                sorting = [
-                    f"{key.replace('_', ' ')} {fields[key]}" for key in ("shade_class", "calibre_class") if fields[key]
-                ]
-                why = ", ".join([f"second grade: {why}"] * (judgement.grade == 2) + sorting)
-            say(f"{fields['verdict']:6} {score:>6}  {path}  {why}".rstrip())
-        passed += judgement.passed
-        code = max(code, 2 if unusable(judgement) else 0 if judgement.passed else 1)
-    if not as_json and len(paths) > 1:
-        print(f"{passed} of {len(paths)} passed")
+            say(_line(judgement, path))
+        count, passed = count + 1, passed + judgement.passed
+        code = max(code, 2 if unusable(judgement) else int(not judgement.passed))
+    if not as_json and count > 1:
+        print(f"{passed} of {count} passed")
     raise typer.Exit(code)
+
+
+def _line(judgement: Judgement, path: Path) -> str:
+    fields, score = judgement.fields(), f"{judgement.score:.2f}" if judgement.inspected else "-"
+    why = ": ".join(filter(None, [", ".join(fields["reasons"]), judgement.explanation]))
+    if judgement.passed:
+        grade = [f"second grade: {why}"] if judgement.grade == 2 else []
+        why = ", ".join(grade + classes_of(fields))
+    return f"{fields['verdict']:6} {score:>6}  {path}  {why}".rstrip()

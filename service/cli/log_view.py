@@ -1,17 +1,17 @@
 """From the daemon's JSON log to what an operator needs of it: a line for what happens, and a footer for what stands."""
 
 import json
-from collections import Counter, deque
+from collections import Counter
 from datetime import datetime
 from typing import Any
 
 from rich.text import Text
 
 from config.text import plain
+from service.monitors.rolling_yield import RollingYield
 from service.plc.state import Alarm
-from service.verdict import Reason
+from service.verdict import Reason, code_of, was_inspected
 
-_RECENT = 200  # inspected parts
 _STANDING = {str(alarm.name).lower() for alarm in Alarm} | {"teaching"}
 _LOUD = "bold black on yellow"  # no red or green
 _NEWS = {
@@ -29,7 +29,7 @@ class LogView:
     def __init__(self) -> None:
         self._state, self._recipe, self._time = "state not yet seen", "", ""
         self._standing: dict[str, str] = {}
-        self._recent: deque[bool] = deque(maxlen=_RECENT)
+        self._recent = RollingYield()
         self._counts: Counter[str] = Counter()
         self.events = 0
 
@@ -47,9 +47,9 @@ class LogView:
         return Text.assemble((self._time, "dim"), " ", (plain(words), style)) if words else None
 
     def _part(self, event: dict[str, Any]) -> tuple[str, str]:
-        passed, inspected = event["verdict"] == "pass", event["score"] is not None
+        passed, inspected = event["verdict"] == "pass", was_inspected(code_of(event))
         self._counts["passed" if passed else "rejected" if inspected else "not inspected"] += 1
-        self._recent.extend([passed] * inspected)
+        self._recent.count(code_of(event))
         why = ": ".join(filter(None, [", ".join(Reason[r.upper()].words for r in event["reasons"]), event["detail"]]))
         return "" if passed else f"{'reject' if inspected else 'not inspected'} {event['id']}  {why}", ""
 
@@ -80,8 +80,8 @@ class LogView:
         return _NEWS.get(name, "").format(**event), "dim"
 
     def footer(self) -> Text:
-        recent, counts = list(self._recent), self._counts
-        share = f"yield {sum(recent) / len(recent):.1%} of the last {len(recent)}" if recent else ""
+        recent, counts = self._recent, self._counts
+        share = "" if recent.share is None else f"yield {recent.share:.1%} of the last {recent.inspected}"
         totals = ", ".join(f"{counts[kind]} {kind}" for kind in ("passed", "rejected", "not inspected"))
         summary = " | ".join(filter(None, [self._time, self._state, self._recipe, share, totals]))
         alarms = (Text(plain(words), _LOUD) for words in list(self._standing.values()))

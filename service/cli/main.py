@@ -23,8 +23,8 @@ from service.cli import (
     train,
     watch,
 )
-from service.cli.words import say
-from service.runtime.threads import ONE_THREAD
+from service.cli.terminal import say
+from service.runtime.process_setup import ONE_THREAD, keep_freed_memory
 
 # As OpenCV, the C library and the dynamic loader say it.
 _OUT_OF_MEMORY = "insufficient memory", "bad_alloc", "cannot allocate memory", "failed to map segment"
@@ -48,9 +48,12 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
 ) -> None:
     """Inspects tiles and slates on a conveyor, and tells the PLC which ones to eject."""
+    if context.invoked_subcommand != "run":  # the hub inspects nothing, and its workers see to this themselves
+        keep_freed_memory()
 
 
 def main() -> None:

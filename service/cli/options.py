@@ -1,13 +1,12 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 RecipeOption = Annotated[Path, typer.Option(metavar="FOLDER", help="A recipe that train wrote.")]
 JobsOption = Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Images to judge at once.")]
-ProductOption = Annotated[Literal["tile", "slate"], typer.Option(help="What the parts are.")]
 ConfigArgument = Annotated[Path, typer.Argument(metavar="CONFIG", help="The line's file.")]
 LotOption = Annotated[str | None, typer.Option(metavar="LABEL", help="Only this lot.")]
 SinceOption = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2027-03-14T06:00. Z makes it UTC.")]

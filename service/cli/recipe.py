@@ -1,12 +1,15 @@
 """tilegate recipe"""
 
-from pathlib import Path
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from config.errors import InputError
 from service.cli.options import ConfigArgument, YesOption
+from service.cli.terminal import TERMINAL, answer
+
+if TYPE_CHECKING:
+    from service.workflows.revising import Proposal
 
 app = typer.Typer(no_args_is_help=True, help="Change what a line inspects, and how.", rich_markup_mode=None)
 
@@ -15,21 +18,9 @@ app = typer.Typer(no_args_is_help=True, help="Change what a line inspects, and h
 def select(config: ConfigArgument, number: Annotated[int, typer.Argument(help="As in the line's file.")]) -> None:
     """Change product between two parts. Selecting the recipe in force takes up any edit to it."""
     from config.line import read_state_dir
+    from service.workflows.running_line import put_in_force
 
-    put_in_force(read_state_dir(config), number)
-
-
-def put_in_force(state_dir: Path, number: int, request: str = "select") -> None:
-    from service.cli.progress import working
-    from service.runtime.control import ask
-
-    with working("Warming the workers"):
-        answer = ask(state_dir, None, **{request: number})
-    if answer["code"]:
-        raise InputError(
-            f"recipe {number} was refused (code {answer['code']}), and the old one stays: {answer['cause']}"
-        )
-    print(f"Recipe {number} is in force, at version {answer['version']}.")
+    put_in_force(read_state_dir(config), number, TERMINAL)
 
 
 @app.command()
@@ -40,9 +31,9 @@ def accept(
     yes: YesOption = False,
 ) -> None:
     """Make a new version of a recipe, which passes these parts. It first shows which stored verdicts would change."""
-    from service.cli import revising
+    from service.workflows import revising
 
-    raise typer.Exit(not revising.accept(config, parts, shade_class, yes))
+    raise typer.Exit(not revising.accept(config, parts, shade_class, TERMINAL, partial(_consent, yes)))
 
 
 @app.command()
@@ -53,6 +44,17 @@ def revert(
     yes: YesOption = False,
 ) -> None:
     """Put an earlier version of a recipe back. It first shows which stored verdicts would change."""
-    from service.cli import revising
+    from service.workflows import revising
 
-    raise typer.Exit(not revising.revert(config, number, to, yes))
+    raise typer.Exit(not revising.revert(config, number, to, TERMINAL, partial(_consent, yes)))
+
+
+def _consent(yes: bool, proposal: Proposal) -> bool:
+    from service.cli.comparison import show_comparison
+
+    show_comparison(proposal.preview, by_another_recipe=True)
+    question = f"Replace version {proposal.old_version} of recipe {proposal.number} with {proposal.new_version}? [y/N]"
+    if yes or answer(question) in ("y", "yes"):
+        return True
+    print("Nothing was changed.")
+    return False

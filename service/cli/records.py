@@ -10,7 +10,7 @@ import typer
 
 from config.errors import InputError
 from service.cli.options import ConfigArgument, JobsOption, LotOption, SinceOption, UntilOption
-from service.cli.words import say
+from service.cli.terminal import TERMINAL, say
 
 app = typer.Typer(no_args_is_help=True, help="What a line saw and decided.", rich_markup_mode=None)
 
@@ -28,23 +28,17 @@ def export(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file, in place of stdout.")] = None,
 ) -> None:
     """Write the records of a lot, of a time, or all."""
-    from service.cli.stored import choice_of, records_of
-    from service.records import export, queries
+    from service.records import export
+    from service.workflows.records import exported, filter_of
 
-    choice = choice_of(lot, since, until)
-    with records_of(config) as (_, database):
-        if (what == "parts" or lot) and not queries.newest(database, choice, 1):
-            print("tilegate: no recorded part matches", file=sys.stderr)
-        if what == "parts":
-            rows = queries.parts(database, choice)
+    with (
+        exported(config, what, filter_of(lot, since, until), TERMINAL) as rows,
+        _written(out, "utf-8" if as_json else "utf-8-sig") as stream,
+    ):
+        if as_json:
+            export.write_json(rows, stream)
         else:
-            between = queries.spells if what == "spells" else queries.changes
-            rows = iter(between(database, *queries.times_of(database, choice)))
-        with _written(out, "utf-8" if as_json else "utf-8-sig") as stream:
-            if as_json:
-                export.write_json(rows, stream)
-            else:
-                export.write_csv(map(export.flat, rows) if what == "parts" else rows, export.COLUMNS[what], stream)
+            export.write_csv(map(export.flat, rows) if what == "parts" else rows, export.COLUMNS[what], stream)
 
 
 @contextlib.contextmanager
@@ -76,13 +70,12 @@ def report(
     """Write a lot's or a shift's figures as one HTML file. With no lot and no time, those of the last 8 hours."""
     from datetime import datetime, timedelta
 
-    from service.cli.stored import choice_of, records_of
-    from service.web.shift_report import shift_report
+    from service.workflows.records import filter_of, report_page
 
     now = datetime.now().astimezone()
-    choice = choice_of(lot, since if lot or since or until else (now - timedelta(hours=8)).isoformat(), until)
-    with records_of(config) as (state_dir, database):
-        page = shift_report(state_dir, database, choice, config.stem)
+    if not (lot or since or until):
+        since = (now - timedelta(hours=8)).isoformat()
+    page = report_page(config, filter_of(lot, since, until), TERMINAL)
     with _written(out := out or Path(f"report-{now:%Y%m%d-%H%M%S}.html"), "utf-8") as stream:
         stream.write(page.decode())
     say(f"The report is {out}")
@@ -108,26 +101,23 @@ def rejudge(
     """
     from dataclasses import replace
 
-    from service.cli import rejudging
-    from service.cli.stored import choice_of, records_of
+    from service.cli.comparison import show_comparison
+    from service.workflows.records import filter_of
+    from service.workflows.rejudging import rejudge
 
-    choice = choice_of(lot, since, until, number)
-    with records_of(config) as (state_dir, database):
-        stored = rejudging.with_scans(
-            state_dir, database, replace(choice, first_id=part, last_id=part) if part else choice
-        )
-    if not stored:
-        raise InputError("no recorded part with a stored scan matches; only rejects and a sample of passes have one")
-    raise typer.Exit(rejudging.compare(state_dir, stored, recipe, jobs, as_json))
+    wanted = filter_of(lot, since, until, number)
+    if part:
+        wanted = replace(wanted, first_id=part, last_id=part)
+    raise typer.Exit(show_comparison(rejudge(config, wanted, recipe, jobs, TERMINAL), bool(recipe), as_json))
 
 
 @app.command()
 def backup(config: ConfigArgument, out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")]) -> None:
     """Copy the records, their images and the rest of state_dir. The daemon may be running."""
-    from service.cli.stored import records_of
-    from service.runtime.backup import back_up
+    from service.workflows.backup import back_up
+    from service.workflows.records import records_of
 
-    with records_of(config) as (state_dir, _):
+    with records_of(config, TERMINAL) as (state_dir, _):
         back_up(state_dir, out)
     say(f"The backup is {out}. Put it back only with: tilegate records restore")
 
@@ -136,7 +126,7 @@ def backup(config: ConfigArgument, out: Annotated[Path, typer.Option(metavar="DI
 def restore(config: ConfigArgument, folder: Annotated[Path, typer.Argument(metavar="BACKUP")]) -> None:
     """Put a backup back, so that no part id is used twice. Stop the daemon first. Nothing is deleted."""
     from config.line import read_state_dir
-    from service.runtime.backup import restore
+    from service.workflows.backup import restore
 
     next_id, aside = restore(read_state_dir(config), folder)
     say(f"The backup is restored, and part ids go on from {next_id}.")
@@ -151,7 +141,7 @@ def lot(
 ) -> None:
     """Label the parts that arrive from now on. With no label, show the lot in force."""
     from config.line import read_state_dir
-    from service.runtime.lot import lot_of_line
+    from service.workflows.running_line import lot_of_line
 
     in_force = lot_of_line(read_state_dir(config), label)
     print(f"The lot is {in_force}" if in_force else "No lot is set.")

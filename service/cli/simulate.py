@@ -6,13 +6,12 @@ from typing import Annotated
 import typer
 
 from config.errors import InputError
-from config.simulation import ConveyorKind, EdgeFinish, TileFormat
-from service.cli.options import ProductOption
-from service.cli.progress import track
+from config.simulation import ConveyorKind, EdgeFinish, SimulatedProduct, TileFormat
+from service.cli.terminal import TERMINAL, say
 
 
 def simulate(
-    product: ProductOption,
+    product: Annotated[SimulatedProduct, typer.Option(help="What the parts are.")],
     out: Annotated[Path, typer.Option(metavar="SET", help="A new folder, for train/good and test/<kind>.")],
     train: Annotated[int, typer.Option(min=0, metavar="N", help="Good parts to teach from.")] = 20,
     test: Annotated[int, typer.Option(min=0, metavar="N", help="Parts to test on; about half are faulty.")] = 40,
@@ -29,25 +28,14 @@ def simulate(
     faces: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Printed faces; 0 for random cuts.")] = 0,
 ) -> None:
     """Write simulated scans, to try tilegate with no camera."""
-    from acquisition.images import write_image
-    from acquisition.simulator.line import SimulatedLine
     from config.line import SimulatorSource
+    from service.workflows.simulating import write_set
 
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out}: is not empty; choose a new folder for --out")
     printed = printed or bool(design_file or faces)
     if product != "tile" and (damage, tile_format, edge, printed) != (False, "square", "cut", False):
         raise InputError("--format, --edge, --damage and printing are for tiles")
     plain = SimulatorSource(
         kind="simulator", product=product, design=design, seed=seed, conveyor=conveyor, format=tile_format, edge=edge
     ).model_copy(update={"printed": printed, "design_file": design_file, "faces": faces})
-    for folder, numbers, share in ("train", range(train), 0), ("test", range(train, train + test), 0.5):
-        shares = {"faulty_share": share / 2, "damaged_share": share * 2 / 3} if damage else {"faulty_share": share}
-        line = SimulatedLine(plain.model_copy(update=shares))
-        for number in track(numbers, f"Drawing parts to {folder}"):
-            write_image(out / folder / (line.fault(number) or "good") / f"{number:05}.png", line.scan(number))
-    for number, file in enumerate(line.design_files()):
-        write_image(out / f"design/{number:03}.png", file)
-    print(
-        f"Wrote {train + test} simulated scans to {out}; their --mm-per-px is {line.mm_per_px[0]},{line.mm_per_px[1]}"
-    )
+    across, along = write_set(plain, out, train, test, damage, TERMINAL)
+    say(f"Wrote {train + test} simulated scans to {out}; their --mm-per-px is {across},{along}")

@@ -1,22 +1,31 @@
 """tilegate train"""
 
 import math
-from dataclasses import replace
+import re
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from config.checks import CHECK_KINDS
 from config.errors import InputError
+from config.products import Product
 from service.cli.options import YesOption
-from service.cli.words import say
+from service.cli.terminal import TERMINAL, answer, say
+
+if TYPE_CHECKING:
+    from service.workflows.from_line import Decision, Draft
+
+_QUESTION = "If every part in it is good, type yes. Or type the numbers of those to leave out, or no:"
+_QUESTION_IF_REFUSED = "If some parts in it are bad, type their numbers to leave them out. Or type no:"
 
 
 def train(
-    product: Annotated[Literal["tile", "slate"] | None, typer.Option(help="What the parts are.")] = None,
+    product: Annotated[Product | None, typer.Option(help="What the parts are.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="RECIPE", help="The folder to write.")] = None,
     good: Annotated[list[Path] | None, typer.Argument(metavar="GOOD...", help="Good scans: files or folders.")] = None,
-    checks: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Of geometry,shade,texture,surface.")] = None,
+    checks: Annotated[list[str] | None, typer.Option(metavar="LIST", help=f"Of {','.join(CHECK_KINDS)}.")] = None,
     mm_per_px: Annotated[
         list[str] | None, typer.Option(metavar="ACROSS,ALONG", help="Without it, sizes are pixels.")
     ] = None,
@@ -56,50 +65,46 @@ def train(
     chosen = [name.strip().lower() for name in ",".join(checks).split(",")] if checks else None
     if from_line and (good or shade_class):
         raise InputError("--from-line: takes its parts from the line, so give no GOOD and no --shade-class")
-    if not from_line and not (product and out):
-        raise InputError("give --product and --out, or --from-line")
 
-    from config.recipe import REPORT_FILE, Product
-    from config.rig import Rig
-    from service.cli.good_parts import design_files, gather, rig_of
-    from service.cli.teaching import describe, is_refused, refusal, teach_from_files
-    from service.inspection.teach import Choices
+    from config.recipe import REPORT_FILE
+    from service.workflows import training
 
-    designs = design_files(design or [])
-
-    def choices_for(product: Product, rig: Rig) -> Choices:
-        sizes, values = scale or rig.mm_per_px, encoding or rig.encoding or "srgb"
-        return Choices(
-            product, chosen, layout, method, sizes, false_reject, window, threshold_rule, values, None, designs
-        )
-
+    request = training.Request(
+        product=product,
+        mm_per_px=scale,
+        encoding=encoding,
+        checks=chosen,
+        layout=layout,
+        method=method,
+        false_reject=false_reject,
+        window=window,
+        threshold_rule=threshold_rule,
+        designs=design or [],
+        out=out,
+        force=force,
+        allow_blind=allow_blind,
+    )
     if from_line:
-        from service.cli.from_line import line_to_teach, teach_from_line
+        from service.workflows.from_line import teach_from_line
 
-        line, usual_product, rig = line_to_teach(from_line, product)
-        number = number or min(max(line.recipes) + 1, 9999)
-        if number in line.recipes and not force:
-            raise InputError(
-                f"--number: {number} is {line.recipes[number]}; choose another, or replace it with --force"
-            )
-        _check_free(out := out or line.recipes.get(number) or from_line.parent / f"recipes/product-{number}", force)
-        choices = choices_for(usual_product, rig)
-        raise typer.Exit(
-            not teach_from_line(from_line, line, choices, (parts, most_parts), number, out, yes, allow_blind)
-        )
+        decide = partial(_decide, yes)
+        raise typer.Exit(not teach_from_line(from_line, request, (parts, most_parts), number, TERMINAL, decide))
+    taught = training.train(good or [], shade_class or [], request, TERMINAL, eigen_pictures)
+    say(f"{taught.headline()}: {taught.files.folder}, version {taught.files.version}")
+    say(f"The report is {taught.files.folder / REPORT_FILE}")
 
-    assert product and out
-    _check_free(out, force)
-    paths, names, classes = gather(good or [], shade_class or [])
-    choices = replace(choices_for(product, rig_of(paths)), classes=classes)
-    taught = teach_from_files(paths, names, choices, out, eigen_pictures)
-    describe(taught)
-    if is_refused(taught, allow_blind):
-        raise refusal(taught, out)
-    _check_free(out, force)
-    taught.files.write(out)
-    say(f"{taught.headline()}: {out}, version {taught.files.version}")
-    say(f"The report is {out / REPORT_FILE}")
+
+def _decide(yes: bool, draft: Draft) -> Decision:
+    from service.workflows.from_line import Decision
+
+    headline = "The recipe fails its proof" if draft.is_refused else draft.taught.headline()
+    say(f"{headline}. The report, with a picture of each part, is {draft.report}")
+    if draft.on_dashboard:
+        print("The dashboard links to it.")
+    while True:
+        reply = "yes" if yes else answer(_QUESTION_IF_REFUSED if draft.is_refused else _QUESTION)
+        if re.fullmatch(r"y|yes|n|no|[0-9, ]*", reply):
+            return Decision(reply.startswith("y"), [int(number) for number in re.findall("[0-9]+", reply)])
 
 
 def _scale(text: str) -> tuple[float, float]:
@@ -111,13 +116,3 @@ def _scale(text: str) -> tuple[float, float]:
     if decimal_comma or len(values) not in (1, 2) or not all(0 < value < math.inf for value in values):
         raise InputError(f"--mm-per-px: must be across,along with decimal points, such as 0.221,0.244, not {text!r}")
     return values[0], values[-1]
-
-
-def _check_free(out: Path, force: bool) -> None:
-    from config.recipe import HEADER_FILE
-
-    if (out / HEADER_FILE).exists():
-        if not force:
-            raise InputError(f"{out}: is already a recipe; choose another --out, or replace it with --force")
-    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out}: exists and is not a recipe; choose a new or empty folder for --out")

@@ -1,29 +1,16 @@
-"""For a terminal."""
+"""Words that several commands use."""
 
-import sys
-from typing import TextIO
-
-from config.text import plain
-
-
-def say(text: object, stream: TextIO | None = None) -> None:
-    """One line, which may hold a user's text."""
-    print(plain(text), file=stream, flush=True)
+from collections.abc import Mapping
+from typing import Any
 
 
 def span(seconds: float) -> str:
-    size, unit = next(
-        each
-        for each in ((86_400, "days"), (3600, "h"), (60, "min"), (1, "s"))
-        if seconds >= 2 * each[0] or each[0] == 1
-    )
-    return f"{seconds / size:.0f} {unit}"
+    for size, unit in (86_400, "days"), (3600, "h"), (60, "min"):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"
 
 
-def answer(question: str) -> str:
-    """In lower case. With no one to ask it is empty, which is never a yes."""
-    print(question, end=" ", flush=True)
-    line = sys.stdin.readline()
-    if not (line and sys.stdin.isatty()):
-        print(line.strip())
-    return line.strip().lower()
+def classes_of(fields: Mapping[str, Any]) -> list[str]:
+    """The shade class and the calibre class of a part, where it has them."""
+    return [f"{key.replace('_', ' ')} {fields[key]}" for key in ("shade_class", "calibre_class") if fields[key]]

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from config.files import Table
-from config.recipe import Header, PlainFault, Product
+from config.recipe import Header, Method, PlainFault
 from service.inspection.limits import learn_limit, tidy
 from service.inspection.part.part import Part
 from service.verdict import CheckResult
@@ -91,21 +91,27 @@ class Lesson:
 
 
 class Check(ABC):
-    """Its settings go to recipe.toml, with each field's description as a comment, and its arrays to model.npz."""
+    """One test of a part. `teach` learns it from good parts, and `score` judges a part, with 1.0 at the limit.
+
+    Its settings go to recipe.toml, with each field's description as a comment, and its arrays to model.npz.
+    """
 
     settings: ClassVar[type[Table]]
-    default_for: ClassVar[tuple[Product, ...]]
     plain_faults: ClassVar[tuple[PlainFault, ...]]  # that its proof tries
     limits: ClassVar[tuple[str, ...]]  # the keys that `recipe accept` may loosen; the first are spared where it can
     in_papers: ClassVar[bool] = True  # and so on by default with --method paper
     finds_marks: ClassVar[bool] = False  # whose extent it estimates, so that one can hide another
-    uses_print: ClassVar[bool] = False  # so that teaching it learns the design
+    uses_print: ClassVar[tuple[Method, ...]] = ()  # the methods by which it does, so that teaching learns the design
     needs_belt: ClassVar[bool] = False
-    needs_colour: ClassVar[bool] = False
 
     @classmethod
     def settings_type(cls, header: Header) -> type[Table]:
         return cls.settings
+
+    @classmethod
+    def describe(cls, table: dict[str, Any], unit: str) -> list[str]:
+        """Sentences on its table in the recipe, for whoever has taught it."""
+        return []
 
     @staticmethod
     def origin(limit: str, settings: dict[str, Any]) -> float:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from config.checks import CHECK_KINDS
 from config.files import Table
 from service.inspection.part.part import Part
 from service.verdict import CheckResult, Defect
@@ -101,10 +102,10 @@ def _same_defects(found: list[Found]) -> list[list[Found]]:
         return max(left - x, top - y, x + width - left - across, y + height - top - along) <= _SAME_WITHIN_PX
 
     groups: list[list[Found]] = []
-    for name, defect in sorted(found, key=lambda each: (each[0] != "geometry", -each[1].size)):
+    for name, defect in sorted(found, key=lambda each: (not CHECK_KINDS[each[0]].knows_edges, -each[1].size)):
         for group in groups:
             check, lead = group[0]
-            if check not in (name, "shade") and lead.kind != "size" and inside(defect, lead):
+            if check != name and not CHECK_KINDS[check].finds_bands and lead.kind != "size" and inside(defect, lead):
                 group.append((name, defect))
                 break
         else:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from config.checks import CHECK_KINDS
 from service.inspection.boxes import MOST_DEFECTS
 from service.inspection.grading import grade
 from service.inspection.part.finder import find_part
@@ -24,8 +25,8 @@ def inspect(scan: np.ndarray, recipe: Recipe) -> Judgement:
 
 
 def _judge(scan: np.ndarray, recipe: Recipe) -> Judgement:
-    for name, check in recipe.checks.items():
-        if check.needs_colour and scan.ndim == 2:
+    for name in recipe.checks:
+        if CHECK_KINDS[name].needs_colour and scan.ndim == 2:
             return Judgement.refused(Reason.INSPECTION_FAILED, f"the scan is grey, and the {name} check needs colour")
     try:
         part = find_part(scan, recipe.header, recipe.finder)

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from config.checks import SHADE_CHECK
 from config.errors import InputError
 from config.recipe import RecipeFiles
+from service.inspection.checks import CHECKS
 from service.inspection.edits import editing
 from service.inspection.inspect import inspect
 from service.inspection.limits import tidy
-from service.inspection.recipe import CHECKS, load_recipe
+from service.inspection.recipe import load_recipe
 
 MOST_LOOSENING = 3  # times a limit as first taught: a part beyond that is no borderline case
 _ROOM = 0.97  # of a loosened limit, that the part takes
@@ -65,7 +67,9 @@ def loosened(
 
         widest = {key: limit.most for key, limit in limits.items() if key[0] in over}
         if not passes(factors | widest):
-            cure = "accept five or more as a --shade-class" if over == ["shade"] else "allow such marks under [grades]"
+            cure = (
+                "accept five or more as a --shade-class" if over == [SHADE_CHECK] else "allow such marks under [grades]"
+            )
             raise InputError(
                 f"{name} is too far from the good parts ({judgement.explanation}), and no limit goes beyond "
                 f"{MOST_LOOSENING} times what was first taught; {cure}, or teach again"

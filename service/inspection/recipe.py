@@ -15,19 +15,13 @@ import tomlkit
 from config.errors import InputError
 from config.files import Table, validate
 from config.recipe import HEADER_FILE, MODEL_FILE, Content, Header, RecipeFiles, model_digest
-from kernels.memory import keep_freed_memory
 from service.inspection.check import Arrays, Check, prefixed, within
+from service.inspection.checks import CHECKS
 from service.inspection.focus import FocusSettings
-from service.inspection.geometry.check import Geometry
 from service.inspection.grading import Grading
 from service.inspection.part.finder import Finder, finder_type, warm_finder
 from service.inspection.print.design import Design, PrintSettings, warm_design
 from service.inspection.print.format_1 import migrated
-from service.inspection.shade.check import Shade
-from service.inspection.surface.check import Surface
-from service.inspection.texture.check import Texture
-
-CHECKS: dict[str, type[Check]] = {"geometry": Geometry, "shade": Shade, "texture": Texture, "surface": Surface}
 
 _TAUGHT_KEYS = {"product", "method", "layout", "encoding", "mm_per_px"}  # of the header: the model depends on them
 
@@ -57,7 +51,6 @@ class Recipe:
 
 def load_recipe(files: RecipeFiles) -> Recipe:
     """The recipe, with its kernels compiled and its arrays tried out."""
-    keep_freed_memory()
     header, path = files.header(), files.folder / HEADER_FILE
     if not header.checks:
         raise InputError(f"{path}: checks: none is on, so nothing could pass")

@@ -9,11 +9,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from config.checks import CHECK_KINDS, SHADE_CHECK
 from config.errors import InputError
 from config.files import Table
-from config.recipe import Encoding, Header, Layout, Method, Product, RecipeFiles
+from config.products import PRODUCT_KINDS, Product
+from config.recipe import Encoding, Header, Layout, Method, RecipeFiles
 from kernels.cielab import SRGB_LEVELS
 from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, Classes, Lesson, ThresholdRule, Track
+from service.inspection.checks import CHECKS
 from service.inspection.focus import FocusSettings, learn_focus, softness_by_blur
 from service.inspection.inspect import inspect
 from service.inspection.part.finder import Finder, find_part
@@ -23,7 +26,7 @@ from service.inspection.part.teaching import find_layout, learn_finder
 from service.inspection.print.teaching import TaughtPrint, teach_print
 from service.inspection.proof.proof import Proof
 from service.inspection.proof.prover import GoodPart, Prover
-from service.inspection.recipe import CHECKS, Recipe, header_text, load_recipe, pack_model
+from service.inspection.recipe import Recipe, header_text, load_recipe, pack_model
 from service.verdict import Judgement
 
 _FEW_PARTS = 10
@@ -69,7 +72,7 @@ class Taught:
     @property
     def golden(self) -> int:
         """The most typical part of the lesson; of several faces, of the one shown most."""
-        if shade := self.lesson.findings.get("shade"):
+        if shade := self.lesson.findings.get(SHADE_CHECK):
             return max(shade.faces, key=lambda face: face.examples).golden
         return int(np.argmin(np.max(list(self.scores.values()), axis=0)))
 
@@ -79,12 +82,8 @@ class Taught:
 
     def summary(self) -> list[str]:
         header, lines = self.files.header(), [_LAYOUTS[self.lesson.header.layout]]
-        if geometry := header.checks.get("geometry"):
-            unit = "mm" if header.mm_per_px else "pixels"
-            lie = "either way round" if geometry["either_way_round"] else "across and along the belt"
-            lines.append(f"They measure {geometry['width']:.1f} by {geometry['length']:.1f} {unit}, {lie}.")
-            tolerances = {key: value for key, value in geometry.items() if key in CHECKS["geometry"].limits}
-            lines.append(f"The tolerances, in {unit}: {', '.join(f'{k} = {v:g}' for k, v in tolerances.items())}.")
+        for name, table in header.checks.items():
+            lines += CHECKS[name].describe(table, "mm" if header.mm_per_px else "pixels")
         for findings in self.lesson.findings.values():
             lines += findings.summary(self.lesson.names)
         kept = [i for i in range(len(self.lesson.names)) if i not in self.lesson.left_out]
@@ -120,8 +119,8 @@ def teach(
     """
     _need_enough(len(names), [])
     surveys = [_survey(scan(i)) for i in track(range(len(names)), "Reading scans")]
-    is_linear_tile = (choices.encoding, choices.product, choices.method) == ("linear", "tile", "learned")
-    applies_srgb = earlier.applies_srgb if earlier else is_linear_tile
+    needs_curve = (choices.encoding, choices.method) == ("linear", "learned")
+    applies_srgb = earlier.applies_srgb if earlier else needs_curve and PRODUCT_KINDS[choices.product].applies_srgb
 
     def as_read(place: int) -> np.ndarray:
         return cv2.LUT(scan(place), SRGB_LEVELS) if applies_srgb else scan(place)
@@ -191,7 +190,7 @@ def teach(
 def _learn_print(lesson: Lesson, checks: list[str], choices: Choices, earlier: Finder | None) -> TaughtPrint | None:
     if earlier and earlier.design and choices.designs:
         return TaughtPrint(earlier.design)
-    users = [name for name in checks if CHECKS[name].uses_print and (choices.method, name) != ("paper", "shade")]
+    users = [name for name in checks if choices.method in CHECKS[name].uses_print]
     return teach_print(lesson, choices.designs) if users or choices.designs else None
 
 
@@ -262,16 +261,14 @@ def _survey(scan: np.ndarray) -> _Survey:
 
 
 def _choose_checks(choices: Choices, layout: Layout, grey: list[str]) -> list[str]:
-    defaults = [
-        n for n, c in CHECKS.items() if choices.product in c.default_for and (layout == "belt" or not c.needs_belt)
-    ]
+    defaults = [n for n in PRODUCT_KINDS[choices.product].checks if layout == "belt" or not CHECKS[n].needs_belt]
     defaults = [name for name in defaults if choices.method != "paper" or CHECKS[name].in_papers]
     chosen = [name for name in CHECKS if name in (choices.checks or defaults)]
-    if choices.classes and ("shade" not in chosen or choices.method != "learned"):
+    if choices.classes and (SHADE_CHECK not in chosen or choices.method != "learned"):
         raise InputError("--shade-class: needs the shade check, with --method learned")
     for name in chosen:
         if CHECKS[name].needs_belt and layout != "belt":
             raise InputError(f"the {name} check needs belt all round the part, and these parts fill the frame")
-        if CHECKS[name].needs_colour and grey:
+        if CHECK_KINDS[name].needs_colour and grey:
             raise InputError(f"{grey[0]}: is grey, and the {name} check needs colour; choose others with --checks")
     return chosen

@@ -7,13 +7,32 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from config.errors import InputError
-from config.line import Address
+from config.values import Address
+from service.plc.state import LineState
 from service.verdict import Verdict
 
 
 class Adapter(Protocol):
+    """What the hub tells of the line. It is called in the hub's loop, so it must never wait.
+
+    A protocol's module has `async def start(settings, line, controls) -> Adapter`, which listens.
+    """
+
     def publish(self, verdict: Verdict, now: float) -> None: ...
     def beat(self, now: float) -> None: ...
+    def close(self) -> None: ...
+
+
+class ProtocolServer(Protocol):
+    """A protocol that has a process of its own. Its module has a class `Server(settings, state_dir)` instead."""
+
+    async def listen(self) -> None: ...
+
+    async def update(self, line: LineState, verdict: Verdict | None) -> None:
+        """The hub has sent the line's state, and the latest verdict if there is a new one."""
+
+    async def refresh(self) -> None:
+        """The hub has been silent for a while."""
 
 
 @contextlib.contextmanager

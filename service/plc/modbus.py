@@ -16,9 +16,11 @@ from pymodbus.constants import ExcCodes
 from pymodbus.exceptions import ModbusException
 from pymodbus.framer import FramerSocket
 
-from config.line import Address, Modbus
-from service.plc.handshake import COMMANDS, END, Handshake
+from config.plc import Modbus
+from config.values import Address
+from service.plc.handshake import COMMANDS, END, Controls, Handshake
 from service.plc.listening import binding
+from service.plc.state import LineState
 from service.verdict import Verdict
 
 _FUNCTIONS = {3, 4, 6, 16, 23}  # those on registers
@@ -30,6 +32,12 @@ _AFTER_GARBAGE_S = 0.2
 
 log = structlog.get_logger()
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
+
+
+async def start(settings: Modbus, line: LineState, controls: Controls) -> ModbusAdapter:
+    adapter = ModbusAdapter(settings, Handshake(line, controls))
+    await adapter.listen()
+    return adapter
 
 
 class ModbusAdapter:

@@ -10,18 +10,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from asyncua import Server, ua
+import asyncua
+from asyncua import ua
 from asyncua.crypto.cert_gen import setup_self_signed_certificate
 from asyncua.crypto.permission_rules import User, UserRole
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from config.errors import InputError
 from config.files import read_bytes
-from config.line import OpcUa
+from config.plc import OpcUa
 from service.plc import record
 from service.plc.listening import binding
 from service.plc.state import LineState, State
-from service.verdict import Verdict
+from service.verdict import Verdict, was_inspected
 
 NAMESPACE = "urn:tilegate"
 _SILENT_S = 1.0  # without a word from the hub, the state is error
@@ -41,7 +42,9 @@ class _OneUser:
         return User(role=UserRole.User) if password and hmac.compare_digest(given, self._credentials) else None
 
 
-class OpcUaServer:
+class Server:
+    """The OPC UA server, as a `listening.ProtocolServer`."""
+
     def __init__(self, settings: OpcUa, state_dir: Path) -> None:
         self._settings, self._folder = settings, state_dir / "opcua"
         self._line, self._heard_at = LineState(0), 0.0
@@ -54,7 +57,7 @@ class OpcUaServer:
             if not (password := read_bytes(settings.password_file).removeprefix(b"\xef\xbb\xbf").strip()):
                 raise InputError(f"plc.opcua.password_file: {settings.password_file} is empty")
             users = _OneUser(settings.user, password)
-        self._server = server = Server(user_manager=users)
+        self._server = server = asyncua.Server(user_manager=users)
         await server.init()
         server.allow_remote_admin(False)
         server.set_endpoint(f"opc.tcp://{settings.listen}")
@@ -127,7 +130,7 @@ class OpcUaServer:
     def _result(self) -> dict[str, Any]:
         now, verdict = time.monotonic(), self._verdict
         told = record.result(verdict, now, self._line.pass_lifetime_s) if verdict else record.Record("R", 0, "F", 0)
-        evaluation = _OK if told.status == "P" else _NOT_DECIDABLE if told.code >= 50 else _NOT_OK
+        evaluation = _OK if told.status == "P" else _NOT_OK if was_inspected(told.code) else _NOT_DECIDABLE
         values = {
             "ResultId": told.part,
             "PartId": told.plc_number,

@@ -5,7 +5,7 @@ import json
 import structlog
 import zmq
 
-from config.line import Address
+from config.values import Address
 from service.plc.listening import binding
 from service.verdict import Verdict
 

@@ -27,13 +27,11 @@ class Record(NamedTuple):
 
     def words(self) -> str:
         if self.kind == "H":
-            fault = f": {Fault(self.code).name.lower()}" * bool(self.code)
+            fault = f": {Fault(self.code).name.lower()}" if self.code else ""
             return f"{State(self.status).name.lower()}{fault}, recipe {self.recipe}"
-        return (
-            "pass" + ", second grade" * (self.grade == 2)
-            if self.status == "P"
-            else f"reject: {Reason(self.code).label}"
-        )
+        if self.status != "P":
+            return f"reject: {Reason(self.code).label}"
+        return "pass, second grade" if self.grade == 2 else "pass"
 
     @classmethod
     def decode(cls, line: bytes) -> Record:
@@ -48,8 +46,10 @@ def _clock_ms(now: float) -> int:
 def result(verdict: Verdict, now: float, pass_lifetime_s: float = math.inf) -> Record:
     """A pass that is older than its lifetime reads as late: by then the PLC may take it for another part's."""
     judgement, age_s = verdict.judgement, now - verdict.last_row_at
-    reasons = judgement.reasons or [Reason.LATE] * (age_s > pass_lifetime_s)
-    sorting = (0, 0, 0) if reasons else (judgement.grade, judgement.sorted_as("shade"), judgement.sorted_as("geometry"))
+    reasons = judgement.reasons
+    if not reasons and age_s > pass_lifetime_s:
+        reasons = [Reason.LATE]
+    sorting = (0, 0, 0) if reasons else (judgement.grade, judgement.shade_class, judgement.calibre_class)
     status, code, age_ms = "F" if reasons else "P", reasons[0].value if reasons else 0, round(age_s * 1000)
     tail = verdict.recipe.number, verdict.plc_number, min(max(age_ms, 0), 9999), _clock_ms(now)
     return Record("R", verdict.part, status, code, *sorting, *tail)

@@ -7,7 +7,7 @@ from typing import Any
 
 import structlog
 
-from config.line import Address
+from config.values import Address
 from service.plc import record
 from service.plc.listening import binding
 from service.plc.state import LineState

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable
 from typing import Any, TextIO
 
-from service.records.queries import Part
+from config.checks import CHECK_KINDS
+from service.records.queries import PartRecord
 
 COLUMNS = {
-    "parts": "id time lot verdict reasons score geometry shade texture surface grade shade_class calibre_class detail "
+    "parts": f"id time lot verdict reasons score {' '.join(CHECK_KINDS)} grade shade_class calibre_class detail "
     "defects recipe recipe_name recipe_version calibration software trial plc_number age_ms",
     "spells": "began ended seconds state fault cause",
     "changes": "time recipe recipe_version previous_version what by",
@@ -21,7 +22,7 @@ def write_json(rows: Iterable[dict[str, Any]], out: TextIO) -> None:
     out.writelines(json.dumps(row) + "\n" for row in rows)
 
 
-def flat(part: Part) -> dict[str, Any]:
+def flat(part: PartRecord) -> dict[str, Any]:
     scores = {name: check["score"] for name, check in part["checks"].items()}
     return part | scores | {"reasons": " ".join(part["reasons"]), "defects": json.dumps(part["defects"])}
 

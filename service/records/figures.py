@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from service.records import queries
-from service.records.queries import ANY_REJECT, Choice, Part
-from service.verdict import Reason
+from service.records.queries import ANY_REJECT, PartFilter, PartRecord
+from service.verdict import Reason, was_inspected
 
 SAMPLED, MAPPED = 400, 1000  # parts
 
@@ -15,12 +15,12 @@ SAMPLED, MAPPED = 400, 1000  # parts
 class Figures:
     total: int
     reasons: list[tuple[Reason, int]]  # the most frequent first
-    sample: list[Part]  # evenly through the choice
-    rejects: list[Part]  # the latest
+    sample: list[PartRecord]  # evenly through the choice
+    rejects: list[PartRecord]  # the latest
 
     @property
     def not_inspected(self) -> int:
-        return sum(count for reason, count in self.reasons if reason >= Reason.LATE)
+        return sum(count for reason, count in self.reasons if not was_inspected(reason))
 
     @property
     def passed(self) -> int:
@@ -36,7 +36,7 @@ class Figures:
         return self.passed / (self.passed + self.rejected) if self.passed + self.rejected else None
 
 
-def figures(database: sqlite3.Connection, choice: Choice) -> Figures:
+def figures(database: sqlite3.Connection, choice: PartFilter) -> Figures:
     where, values = choice.where()
     (total,) = database.execute(f"SELECT count(*) FROM parts WHERE {where}", values).fetchone()
     by_reason = f"SELECT reason, count(*) FROM parts WHERE {where} AND +reason > 0 GROUP BY +reason ORDER BY 2 DESC"
@@ -47,7 +47,7 @@ def figures(database: sqlite3.Connection, choice: Choice) -> Figures:
     return Figures(total, reasons, list(sample), rejects)
 
 
-def sorting(database: sqlite3.Connection, choice: Choice) -> list[dict[str, Any]]:
+def sorting(database: sqlite3.Connection, choice: PartFilter) -> list[dict[str, Any]]:
     """How many parts each recipe version put in each grade and class. A reject has grade 0."""
     where, values = choice.where()
     keys = "recipe, recipe_name, recipe_version, grade, shade_class, calibre_class"

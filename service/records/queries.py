@@ -10,7 +10,7 @@ from typing import Any
 
 from config.errors import InputError
 
-Part = dict[str, Any]
+PartRecord = dict[str, Any]  # one part as `records export --json` gives it
 
 _PAGE = 2000  # parts in one read: a read that stayed open for a slow consumer would keep the WAL from being folded in
 _LAST_ID = 2**63 - 1
@@ -30,8 +30,8 @@ def read_time(text: str | None, name: str) -> int | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
-    """Of parts. None is any."""
+class PartFilter:
+    """Which parts a query is for. A field that is None allows any."""
 
     lot: str | None = None
     since_ms: int | None = None
@@ -54,48 +54,48 @@ class Choice:
         return " AND ".join([rejects, *given]), list(given.values())
 
 
-def id_range(database: sqlite3.Connection, choice: Choice) -> tuple[int, int]:
+def id_range(database: sqlite3.Connection, choice: PartFilter) -> tuple[int, int]:
     """That holds the choice. Times need not rise with ids, since the clock can be set."""
     if choice.since_ms is None and choice.until_ms is None:
         ends = "SELECT (SELECT min(id) FROM parts WHERE {0}), (SELECT max(id) FROM parts WHERE {0})"
-        where, values = Choice(choice.lot).where()
+        where, values = PartFilter(choice.lot).where()
         first, last = database.execute(ends.format(where), values * 2).fetchone()
     else:
-        where, values = Choice(None, choice.since_ms, choice.until_ms).where()
+        where, values = PartFilter(None, choice.since_ms, choice.until_ms).where()
         first, last = database.execute(f"SELECT min(id), max(id) FROM parts WHERE {where}", values).fetchone()
     return max(first or 1, choice.first_id), min(last or 0, choice.last_id)
 
 
 def parts(
-    database: sqlite3.Connection, choice: Choice, newest_first: bool = False, page: int = _PAGE
-) -> Iterator[Part]:
+    database: sqlite3.Connection, choice: PartFilter, newest_first: bool = False, page: int = _PAGE
+) -> Iterator[PartRecord]:
     first, last = id_range(database, choice)
     where, values = choice.where("+at_ms")  # the plus keeps SQLite from the index of times, and so from sorting
     query = f"SELECT * FROM parts CROSS JOIN setups USING (setup) WHERE id BETWEEN ? AND ? AND {where} ORDER BY id"
-    query += f"{' DESC' * newest_first} LIMIT {page}"
+    query += f" {'DESC' if newest_first else 'ASC'} LIMIT {page}"
     while rows := database.execute(query, [first, last, *values]).fetchall():
         yield from map(_part, rows)
         first, last = (first, rows[-1]["id"] - 1) if newest_first else (rows[-1]["id"] + 1, last)
 
 
-def newest(database: sqlite3.Connection, choice: Choice, count: int) -> list[Part]:
+def newest(database: sqlite3.Connection, choice: PartFilter, count: int) -> list[PartRecord]:
     """The newest first."""
     return list(islice(parts(database, choice, newest_first=True, page=count), count))
 
 
-def end_times(database: sqlite3.Connection, choice: Choice) -> list[str]:
+def end_times(database: sqlite3.Connection, choice: PartFilter) -> list[str]:
     """Of its first part and its last; none if it is empty."""
     return [end["time"] for end in (*islice(parts(database, choice, page=1), 1), *newest(database, choice, 1))]
 
 
-def part(database: sqlite3.Connection, part_id: int, among: Choice | None = None) -> Part | None:
-    where, values = (among or Choice()).where()
+def part(database: sqlite3.Connection, part_id: int, among: PartFilter | None = None) -> PartRecord | None:
+    where, values = (among or PartFilter()).where()
     query = f"SELECT * FROM parts CROSS JOIN setups USING (setup) WHERE id = ? AND {where}"
     row = database.execute(query, [min(part_id, _LAST_ID), *values]).fetchone()
     return row and _part(row)
 
 
-def times_of(database: sqlite3.Connection, choice: Choice) -> tuple[int | None, int | None]:
+def times_of(database: sqlite3.Connection, choice: PartFilter) -> tuple[int | None, int | None]:
     """For a lot, from its first part to its last."""
     if choice.lot is None:
         return choice.since_ms, choice.until_ms
@@ -103,7 +103,7 @@ def times_of(database: sqlite3.Connection, choice: Choice) -> tuple[int | None, 
     return first or 0, (last or -1) + 1
 
 
-def _part(row: sqlite3.Row) -> Part:
+def _part(row: sqlite3.Row) -> PartRecord:
     return {
         "id": row["id"],
         "time": time_text(row["at_ms"]),
@@ -132,6 +132,6 @@ def spells(database: sqlite3.Connection, since_ms: int | None, until_ms: int | N
 
 def changes(database: sqlite3.Connection, since_ms: int | None, until_ms: int | None) -> list[dict[str, Any]]:
     """Of the recipe in force, and of recipes themselves."""
-    where, values = Choice(None, since_ms, until_ms).where()
+    where, values = PartFilter(None, since_ms, until_ms).where()
     rows = map(dict, database.execute(f"SELECT * FROM changes WHERE {where} ORDER BY rowid", values))
     return [{"time": time_text(row.pop("at_ms")), **row} for row in rows]

@@ -19,7 +19,7 @@ def keep_recipe(state_dir: Path, files: RecipeFiles) -> Path:
     with contextlib.suppress(InputError):
         if RecipeFiles.mapped(copy).version == files.version:
             return copy
-    files.with_papers().write(copy, like=state_dir)
+    files.with_sidecar_files().write(copy, like=state_dir)
     return copy
 
 

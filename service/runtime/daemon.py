@@ -5,34 +5,37 @@ import contextlib
 import gc
 import os
 import signal
+from collections.abc import AsyncIterator
+from importlib import import_module
 from pathlib import Path
 
 import structlog
 
 from config.errors import InputError
 from config.line import Line, read_line
-from service.plc.handshake import Handshake
+from service.ipc import control
+from service.ipc.link import HubEnd
+from service.ipc.messages import ServeProtocol, ServeWeb
+from service.monitors.alarms import Alarms
+from service.plc.handshake import Controls
+from service.plc.listening import Adapter
 from service.plc.publisher import Publisher
 from service.plc.state import LineState
 from service.plc.tcp import TcpAdapter
 from service.records.journal import Journal, run_folder
 from service.records.writer import drain_leftovers
-from service.runtime import control, products
-from service.runtime.aide import Aide
-from service.runtime.alarms import Alarms
-from service.runtime.archive import Archive
-from service.runtime.changer import Changer
-from service.runtime.console import Console
-from service.runtime.hub import Hub
-from service.runtime.link import HubEnd
+from service.runtime.hub.archive import Archive
+from service.runtime.hub.child_client import ChildClient
+from service.runtime.hub.commands import CommandHandler
+from service.runtime.hub.hub import Hub
+from service.runtime.hub.protocol_feed import ProtocolFeed
+from service.runtime.hub.reporter import Reporter
+from service.runtime.hub.state_keeper import StateKeeper
 from service.runtime.log import logging_to_stdout
 from service.runtime.lot import Lot
-from service.runtime.messages import ServeOpcUa, ServeWeb
-from service.runtime.opcua_feed import OpcUaFeed
-from service.runtime.reporter import Reporter
+from service.runtime.prepared_recipe import first_number, prepare
 from service.runtime.state_dir import PartIds, StateLock
-from service.runtime.state_keeper import StateKeeper
-from service.runtime.supervisor import ACQUISITION, OPCUA, RECORDER, WEB, WORKER, Role, Supervisor
+from service.runtime.supervisor import ACQUISITION, RECORDER, WEB, WORKER, Role, Supervisor, protocol_role
 
 log = structlog.get_logger()
 
@@ -48,8 +51,8 @@ def run_daemon(config: Path) -> None:
 
 async def _serve(config: Path, settings: Line, lock: StateLock, memory: Path) -> None:
     state_dir, endpoint = settings.state_dir, f"ipc://{memory}/hub"
-    product = products.prepare(settings, products.first_number(settings))
-    line = LineState(product.ref.number, trial=settings.trial)
+    recipe = prepare(settings, first_number(settings))
+    line = LineState(recipe.ref.number, trial=settings.trial)
     async with contextlib.AsyncExitStack() as opened:
         tcp = TcpAdapter(line)
         await tcp.listen(settings.plc.tcp.listen)
@@ -63,38 +66,43 @@ async def _serve(config: Path, settings: Line, lock: StateLock, memory: Path) ->
 
         log.info("started", version=archive.software, pid=os.getpid(), source=settings.source.kind, trial=line.trial)
         reporter = Reporter(line, [tcp], alarms, archive)
-        aides: dict[Role, Aide] = {RECORDER: archive}
-        if settings.plc.opcua:
-            aides[OPCUA] = opcua = OpcUaFeed(ServeOpcUa(settings.plc.opcua, state_dir), line, link)
-            reporter.adapters.append(opcua)
+        clients: dict[Role, ChildClient] = {RECORDER: archive}
+        for name, protocol in settings.plc.protocols().items():
+            if protocol.has_own_process:
+                feed = ProtocolFeed(ServeProtocol(name, settings.plc, state_dir), line, link)
+                clients[protocol_role(name)] = feed
+                reporter.add_adapter(feed)
         if settings.web:
-            aides[WEB] = Aide("web", ServeWeb(settings.web, state_dir, config.stem))
-        children = Supervisor([*[WORKER] * settings.workers, ACQUISITION, *aides], endpoint)
+            clients[WEB] = ChildClient("web", ServeWeb(settings.web, state_dir, config.stem))
+        children = Supervisor([*[WORKER] * settings.workers, ACQUISITION, *clients], endpoint)
         opened.callback(children.stop)
-        hub = Hub(product, ids, lot, link, children, aides, reporter)
-        console = Console(hub, Changer(config, hub.stage), reporter)
-        if settings.plc.modbus:
-            from service.plc.modbus import ModbusAdapter
-
-            modbus = ModbusAdapter(settings.plc.modbus, Handshake(line, console))
-            await modbus.listen()
-            opened.callback(modbus.close)
-            reporter.adapters.append(modbus)
-        if settings.publish:
-            reporter.adapters.append(opened.enter_context(contextlib.closing(Publisher(settings.publish.listen))))
-        commands = opened.enter_context(contextlib.closing(control.ControlServer(state_dir, console.handle)))
+        hub = opened.enter_context(contextlib.closing(Hub(recipe, ids, lot, link, children, clients, reporter)))
+        handler = CommandHandler(config, hub, reporter)
+        async for adapter in _further_adapters(settings, line, handler):
+            opened.callback(adapter.close)
+            reporter.add_adapter(adapter)
+        commands = opened.enter_context(contextlib.closing(control.ControlServer(state_dir, handler.handle)))
         await commands.listen()
-        keeping = asyncio.create_task(StateKeeper(lock, ids, lot, commands, hub.stage, archive).run())
+        keeping = asyncio.create_task(StateKeeper(lock, ids, lot, commands, hub.changeover, archive).run())
         opened.callback(keeping.cancel)
         for stop in signal.SIGTERM, signal.SIGINT:
             signal.signal(stop, lambda *_: hub.stop())
         loop = asyncio.get_running_loop()
-        signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(console.reload))
+        signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(handler.reload))
         opened.callback(signal.signal, signal.SIGHUP, signal.SIG_IGN)
         gc.freeze()  # so that a full collection is short
         await hub.run()
     counts = {"passed": line.passed, "rejected": line.rejected, "not_inspected": line.not_inspected}
     log.info("stopped", **counts, **reporter.health.counters)
+
+
+async def _further_adapters(settings: Line, line: LineState, controls: Controls) -> AsyncIterator[Adapter]:
+    """Those in the hub's own process, beside the PLC socket, which listens before anything else is started."""
+    for name, protocol in settings.plc.protocols().items():
+        if protocol is not settings.plc.tcp and not protocol.has_own_process:
+            yield await import_module(f"service.plc.{name}").start(protocol, line, controls)
+    if settings.publish:
+        yield Publisher(settings.publish.listen)
 
 
 def _close_records(archive: Archive, state_dir: Path) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 from config.errors import InputError
 from config.writing import write_durably
 from service.records.database import last_recorded_id
+from service.records.image_store import last_pictured_id
 from service.records.journal import last_waiting_id
-from service.records.shelves import last_pictured_id
 
 LOCK_FILE, ID_FILE = "lock", "next-part-id"
 ID_BLOCK = 20_000  # half of it outlasts the journal, if the disk hangs

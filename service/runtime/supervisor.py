@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from service.runtime.threads import ONE_THREAD
+from service.runtime.process_setup import ONE_THREAD
 
 _STEADY_S = 5  # a child that was ready for this long is replaced at once
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.1, 2.0
@@ -29,11 +29,14 @@ class Role:
     silence_s: float = math.inf  # after which it has hung, once it is ready
 
 
-ACQUISITION = Role("acquisition", "service.runtime.acquirer", 60)
-WORKER = Role("worker", "service.runtime.worker", 300)
-OPCUA = Role("opcua", "service.runtime.opcua_process", 60, 10)
-RECORDER = Role("recorder", "service.runtime.recorder", 60, 30)
-WEB = Role("web", "service.runtime.web_process", 60, 30)
+ACQUISITION = Role("acquisition", "service.runtime.processes.acquisition", 60)
+WORKER = Role("worker", "service.runtime.processes.worker", 300)
+RECORDER = Role("recorder", "service.runtime.processes.recorder", 60, 30)
+WEB = Role("web", "service.web.process", 60, 30)
+
+
+def protocol_role(name: str) -> Role:
+    return Role(name, "service.runtime.processes.protocol", 60, 10)
 
 
 @dataclass(slots=True)
@@ -45,6 +48,7 @@ class _Slot:
     heard_at: float = math.inf
     stopped_at: float = math.inf
     failures: int = 0  # in a row, without a steady run between
+    retiring: bool = False  # it was asked to leave, so its exit is no failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,17 +92,17 @@ class Supervisor:
         if (slot := self._slot(pid)) and slot.process:
             slot.process.kill()
             self._killed.append(slot.process)
-            self._losses.append(Loss(slot.role, pid, cause, retired=slot.failures < 0))
-            slot.failures = 0 if now - slot.ready_at > _STEADY_S else slot.failures + 1
+            self._losses.append(Loss(slot.role, pid, cause, slot.retiring))
+            slot.failures = 0 if slot.retiring or now - slot.ready_at > _STEADY_S else slot.failures + 1
             slot.start_at = now + min(_FIRST_WAIT_S * (2 ** min(slot.failures, 10) - 1), _LONGEST_WAIT_S)
-            slot.process, slot.ready_at, slot.heard_at = None, math.inf, math.inf
+            slot.process, slot.ready_at, slot.heard_at, slot.retiring = None, math.inf, math.inf, False
 
     def retire(self, role: Role) -> None:
         """Ask a child to leave, so that it lets go of what it holds. It is replaced as any other."""
         for slot in self._slots:
             if slot.role is role and slot.process:
                 slot.process.terminate()
-                slot.failures = -1
+                slot.retiring = True
 
     def tend(self, now: float, replace: bool) -> list[Loss]:
         self._killed = [process for process in self._killed if process.poll() is None]
@@ -135,7 +139,7 @@ class Supervisor:
             sys.executable,
             "-P",
             "-m",
-            "service.runtime.child",
+            "service.runtime.processes.child",
             slot.role.module,
             self._endpoint,
             str(os.getpid()),

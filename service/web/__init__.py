@@ -1,1 +1,1 @@
-"""Pages for people, and the metrics. No page fetches anything from another host."""
+"""The dashboard and the metrics. No page fetches anything from another host."""

@@ -19,17 +19,18 @@ from werkzeug.exceptions import HTTPException
 
 from config.errors import InputError
 from config.recipe import GOLDEN_FILE, RecipeFiles
+from service.ipc.status import LineStatus
 from service.records import queries
 from service.records.database import opened
 from service.records.figures import figures
-from service.records.queries import ANY_REJECT, Choice, Part, read_time
-from service.records.shelves import image_file, scan_path
+from service.records.image_store import image_file, scan_path
+from service.records.queries import ANY_REJECT, PartFilter, PartRecord, read_time
 from service.records.versions import kept_recipe
+from service.reports.charts import defect_map, shade_chart
+from service.reports.pages import render
+from service.reports.teaching_report import DRAFT_REPORT_FILE
 from service.verdict import Reason
-from service.web.charts import defect_map, shade_chart
 from service.web.metrics import metrics_text
-from service.web.pages import render
-from service.web.teaching_report import DRAFT_REPORT_FILE
 
 _LAST_PARTS, _LAST_REJECTS, _FOUND = 8, 4, 48
 _REJECTS_AMONG = 100_000  # ids: a line with no reject is not searched to its start, several times a second
@@ -40,7 +41,7 @@ _POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-in
 logging.getLogger("waitress").setLevel(logging.ERROR)
 
 
-def serve(listener: socket.socket, state_dir: Path, line_name: str, status: Callable[[], dict[str, Any]]) -> None:
+def serve(listener: socket.socket, state_dir: Path, line_name: str, status: Callable[[], LineStatus]) -> None:
     app = Dashboard(state_dir, line_name, status).app
     if ipaddress.ip_address(host := listener.getsockname()[0]).is_loopback:
         # Or a page from the internet could read it, by pointing a name of its own at this address.
@@ -49,7 +50,7 @@ def serve(listener: socket.socket, state_dir: Path, line_name: str, status: Call
 
 
 class Dashboard:
-    def __init__(self, state_dir: Path, line_name: str, status: Callable[[], dict[str, Any]]) -> None:
+    def __init__(self, state_dir: Path, line_name: str, status: Callable[[], LineStatus]) -> None:
         self._state_dir, self._line_name, self._ask = state_dir, line_name, status
         self.app = app = Flask(__name__)
         for path, view in {
@@ -68,7 +69,7 @@ class Dashboard:
         app.register_error_handler(404, self._not_found)
         app.after_request(_guarded)
 
-    def _status(self) -> dict[str, Any] | None:
+    def _status(self) -> LineStatus | None:
         try:
             return self._ask()
         except InputError:
@@ -82,15 +83,15 @@ class Dashboard:
     def _not_found(self, error: HTTPException) -> tuple[bytes, int]:
         return self._page("message", message="There is no such part, picture or page."), 404
 
-    def _picture(self, part: Part, kind: str = "thumbnail") -> str:
+    def _picture(self, part: PartRecord, kind: str = "thumbnail") -> str:
         return f"/parts/{part['id']}/{kind}" if os.path.exists(self._file(part, kind)) else ""
 
-    def _file(self, part: Part, kind: str) -> Path | str:
+    def _file(self, part: PartRecord, kind: str) -> Path | str:
         if kind == "golden":
             return kept_recipe(self._state_dir, part["recipe_version"]) / GOLDEN_FILE
         return image_file(self._state_dir, "scans" if kind == "scan" else "thumbnails", part["id"])
 
-    def _part(self, part_id: int) -> Part:
+    def _part(self, part_id: int) -> PartRecord:
         with opened(self._state_dir) as database:
             return queries.part(database, part_id) or abort(404)
 
@@ -99,8 +100,8 @@ class Dashboard:
 
     def line(self) -> bytes:
         with opened(self._state_dir) as database:
-            last = queries.newest(database, Choice(), _LAST_PARTS)
-            among = Choice(reason=ANY_REJECT, first_id=last[0]["id"] - _REJECTS_AMONG if last else 0)
+            last = queries.newest(database, PartFilter(), _LAST_PARTS)
+            among = PartFilter(reason=ANY_REJECT, first_id=last[0]["id"] - _REJECTS_AMONG if last else 0)
             rejects = queries.newest(database, among, _LAST_REJECTS)
         return self._page("line", last=last, rejects=rejects)
 
@@ -111,7 +112,7 @@ class Dashboard:
             raise InputError(f"hours: must be one of {', '.join(_HOURS)}")
         with opened(self._state_dir) as database:
             database.execute("BEGIN")  # so that the figures add up
-            found = figures(database, Choice(lot, None if lot else round(1000 * (time.time() - 3600 * int(hours)))))
+            found = figures(database, PartFilter(lot, None if lot else round(1000 * (time.time() - 3600 * int(hours)))))
         charts = {"shade_chart": shade_chart(found.sample), "defect_map": defect_map(found.rejects)}
         return self._page("trends", figures=found, hours=hours, spans=_HOURS, **charts)
 
@@ -122,9 +123,9 @@ class Dashboard:
         if asked["reason"] and asked["reason"] not in _REASONS:
             raise InputError(f"reason: must be one of {', '.join(_REASONS)}")
         times = read_time(asked["since"], "From"), read_time(asked["until"], "Until")
-        choice = Choice(asked["lot"] or None, *times, _REASONS.get(asked["reason"]))
+        choice = PartFilter(asked["lot"] or None, *times, _REASONS.get(asked["reason"]))
         if asked["id"]:
-            choice = Choice(first_id=int(asked["id"]), last_id=int(asked["id"]))
+            choice = PartFilter(first_id=int(asked["id"]), last_id=int(asked["id"]))
         elif asked["before"]:
             choice = replace(choice, last_id=int(asked["before"]) - 1)
         with opened(self._state_dir) as database:
@@ -136,7 +137,7 @@ class Dashboard:
         part = self._part(part_id)
         return self._page("part", part=part, expected=f"/parts/{part_id}/expected" if self._has_design(part) else "")
 
-    def _has_design(self, part: Part) -> bool:
+    def _has_design(self, part: PartRecord) -> bool:
         """Whether it was judged against one, which can be laid over its scan again."""
         with contextlib.suppress(InputError):
             if part["checks"] and self._picture(part, "scan"):
@@ -144,7 +145,7 @@ class Dashboard:
         return False
 
     def expected(self, part_id: int) -> Response:
-        from service.web.expected import expected_jpeg  # slow to import, and large
+        from service.workflows.expected import expected_jpeg  # slow to import, and large
 
         recipe = kept_recipe(self._state_dir, self._part(part_id)["recipe_version"])
         content = expected_jpeg(scan_path(self._state_dir, part_id), recipe) or abort(404)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -23,10 +24,18 @@ _SAME_CHIP_PX = 24
 
 class Geometry(Check):
     settings = Settings
-    default_for = "tile", "slate"
     needs_belt = True
     plain_faults = "edge chip", "corner", "size"
     limits = tuple(key for key in Settings.model_fields if key.endswith(("_tolerance", "_percent")))
+
+    @classmethod
+    def describe(cls, table: dict[str, Any], unit: str) -> list[str]:
+        lie = "either way round" if table["either_way_round"] else "across and along the belt"
+        tolerances = ", ".join(f"{key} = {value:g}" for key, value in table.items() if key in cls.limits)
+        return [
+            f"They measure {table['width']:.1f} by {table['length']:.1f} {unit}, {lie}.",
+            f"The tolerances, in {unit}: {tolerances}.",
+        ]
 
     @staticmethod
     def teach(lesson: Lesson) -> tuple[Table, Arrays]:
@@ -149,3 +158,6 @@ def _by_side(outline: Outline, form: Form) -> dict[str, list[float]]:
 
 def _defect(kind: str, box: Box, score: float, outline: Outline) -> Defect:
     return Defect(kind, box, float(score), float((outline.scale * box[2:]).max()))
+
+
+CHECK = Geometry

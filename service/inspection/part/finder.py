@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
+from config.checks import SIZE_CHECK
 from config.files import Table
+from config.products import PRODUCT_KINDS
 from config.recipe import Header
 from kernels.chips import PALETTES, TONES
 from kernels.cielab import SRGB_LEVELS
@@ -95,7 +97,7 @@ class Finder:
         if "distances" not in arrays:
             if isinstance(settings, OnBelt) and not settings.contrast:
                 raise ValueError("contrast: is needed, since the face's colours were not taught")
-            return cls(settings, any_outline="geometry" not in header.checks, applies_srgb=applies_srgb)
+            return cls(settings, any_outline=SIZE_CHECK not in header.checks, applies_srgb=applies_srgb)
         shape = Shape(arrays["shape"], bool(arrays["is_curved"])) if "shape" in arrays else None
         return cls(settings, Palette(arrays["distances"], arrays["usual"]), shape, applies_srgb=applies_srgb)
 
@@ -199,7 +201,7 @@ def find_part(scan: np.ndarray, header: Header, finder: Finder) -> Part:
     x, y = max(x - _SURROUND_PX, 0), max(y - _SURROUND_PX, 0)
     part = Part(scan[y:bottom, x:right], (x, y), bevel_px=round(settings.rim / scale.min()), encoding=encoding)
     part = _within(part, outline, rim)
-    if header.product == "slate":
+    if PRODUCT_KINDS[header.product].has_holes:
         _need_one_piece(part, rim, seen.sides, face)
         expected = np.reshape(settings.holes, (-1, 3))
         holes = find_holes(part.pixels, part.mask(1), (x, y), outline, seen.ground, face, expected)

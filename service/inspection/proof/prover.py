@@ -7,6 +7,7 @@ from itertools import cycle
 import cv2
 import numpy as np
 
+from config.checks import SHADE_CHECK
 from config.recipe import PlainFault
 from kernels.cielab import rgb_from_lab
 from service.inspection.check import Track
@@ -159,7 +160,7 @@ class Prover:
     def _furthest_shade(self, direction: np.ndarray) -> float:
         """Where the good parts' range ends. An off-shade part that teaching kept must not stretch it."""
         colours = np.array([each.colour for each in self._specimens]) @ direction
-        shifts = np.array([each.good.judgement.checks["shade"].measures["shift"] for each in self._specimens])
+        shifts = np.array([each.good.judgement.checks[SHADE_CHECK].measures["shift"] for each in self._specimens])
         along = shifts @ direction
         reach = np.median(along) + _SHADE_REACH * robust_spread(along)
         return float(np.max(colours - np.maximum(along - reach, 0)))

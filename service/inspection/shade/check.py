@@ -16,9 +16,7 @@ _TEACHERS: dict[str, Any] = {"learned": learned_teaching, "paper": paper_teachin
 
 
 class Shade(Check):
-    default_for = ("tile",)
-    needs_colour = True
-    uses_print = True
+    uses_print = ("learned",)
     plain_faults = ("shade",)
     limits = "tolerance_delta_e", "class_width_delta_e", "limit", "uneven_limit", "gamma"
 
@@ -40,3 +38,6 @@ class Shade(Check):
 
     def score(self, part: Part) -> CheckResult:
         return _METHODS[self._header.method].score(part, self._settings, self._arrays, self._header)
+
+
+CHECK = Shade

@@ -35,10 +35,9 @@ class Surface(Check):
     """One detector judges a part with its print taken away. Another judges, as it is, what the design does not hold."""
 
     settings = Settings
-    default_for = "tile", "slate"
     in_papers = False
     finds_marks = True
-    uses_print = True
+    uses_print = "learned", "paper"
     plain_faults = "crack", "spot"
     limits = "limit", "grain_limit", "nozzle_limit", "smear_limit", "register_limit"
 
@@ -110,10 +109,13 @@ class Surface(Check):
         if grain <= 1 or not is_whole:
             return CheckResult.of(defects, rest)
         # Detail is judged against the part's own, so this is what sees a fault over the whole face.
-        words = "its whole surface is unlike that of the good parts" * all(grain > d.score for d in defects)
+        words = "its whole surface is unlike that of the good parts" if all(grain > d.score for d in defects) else ""
         return CheckResult.of(defects, highest(rest, grain), words=words)
 
 
 def _cells_with(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     padded = np.pad(pixels, [(0, cells * CELL - side) for cells, side in zip(shape, pixels.shape, strict=True)])
     return padded.reshape(shape[0], CELL, -1).max(1).reshape(*shape, CELL).any(2)
+
+
+CHECK = Surface

@@ -83,7 +83,6 @@ def _learn_units(lesson: Lesson) -> tuple[np.ndarray, float]:
 
 class Texture(Check):
     settings = Settings
-    default_for = ("slate",)
     finds_marks = True
     plain_faults = "crack", "spot"
     limits = *_RULES, "darkest", "lightest", "spectrum"
@@ -142,3 +141,6 @@ class Texture(Check):
         words = "its whole texture is unlike that of the good parts" if unlike > 1 else ""
         measures = {"rule": worst, "grey": round(blocks.mean_grey, 1)}
         return CheckResult.of(defects, highest(rest, unlike), measures=measures, words=words)
+
+
+CHECK = Texture

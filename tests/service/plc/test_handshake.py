@@ -2,7 +2,7 @@ from unittest.mock import Mock, call
 
 import pytest
 
-from config.line import Modbus
+from config.plc import Modbus
 from service.plc.handshake import LATEST, QUEUE_DEPTH, QUEUED, Command, Handshake
 from service.plc.modbus import ModbusAdapter
 from service.plc.state import LineState, Selection

@@ -13,7 +13,7 @@ from unittest.mock import Mock
 import pytest
 import zmq
 
-from config.line import Modbus
+from config.plc import Modbus
 from config.recipe import RecipeFiles
 from service.plc.modbus import ModbusAdapter
 from service.verdict import Reason

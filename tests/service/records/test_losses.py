@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from service.records.shelves import stored_scans
+from service.records.image_store import stored_scans
 from tests.daemon import Daemon, exported, tilegate
 from tests.waiting import wait_until
 

@@ -17,7 +17,7 @@ import pytest
 
 from acquisition.images import read_image
 from config.recipe import RecipeFiles
-from service.records.shelves import scan_path
+from service.records.image_store import scan_path
 from service.verdict import Reason
 from tests.daemon import Daemon, exported, tilegate, write_line
 from tests.waiting import wait_until

@@ -5,8 +5,8 @@ import pytest
 
 from service.records import database, queries
 from service.records.entries import part_entry, state_entry
+from service.records.image_store import ImageStore, stored_scans
 from service.records.journal import Journal, find_run_folder, run_folder
-from service.records.shelves import Shelves, stored_scans
 from service.records.writer import Writer
 from service.verdict import Judgement, Reason, RecipeRef, Verdict
 
@@ -47,7 +47,7 @@ def test_parts_age_only_while_the_recorder_runs(store, tmp_path, monkeypatch):
         journal.append(late(day))
         writer.drain()
         writer.prune(keep_days=2.5)
-    assert [part["id"] for part in queries.parts(connection, queries.Choice(), page=2)] == [3, 4, 5]
+    assert [part["id"] for part in queries.parts(connection, queries.PartFilter(), page=2)] == [3, 4, 5]
 
 
 def test_a_copy_of_a_state_dir_does_not_share_its_journal(tmp_path):
@@ -62,22 +62,22 @@ def test_images_keep_to_the_budget_across_starts_and_scans_do_not_crowd_out_thum
     budget = 40 * len(BLOCK)
     for part in range(0, 4000, 250):
         if part % 750 == 0:
-            shelves = Shelves(tmp_path)
-        shelves.put("thumbnails", part, BLOCK, budget)
-        shelves.put("scans", part, 8 * BLOCK, budget)
+            images = ImageStore(tmp_path)
+        images.put("thumbnails", part, BLOCK, budget)
+        images.put("scans", part, 8 * BLOCK, budget)
         assert sum(path.stat().st_size for path in tmp_path.rglob("*.*g")) <= budget
     assert stored_scans(tmp_path, 0, 9999) == [3250, 3500, 3750]
     assert len(list(tmp_path.rglob("*.jpg"))) == 16
-    shelves.drop_up_to(3500)
+    images.drop_up_to(3500)
     assert sorted(path.name for path in tmp_path.rglob("*.*g")) == ["3750.jpg", "3750.png"]
 
 
 def test_images_give_way_on_a_disk_that_is_nearly_full(tmp_path, monkeypatch):
-    shelves = Shelves(tmp_path)
-    shelves.put("scans", 1, BLOCK, 2**30)
+    images = ImageStore(tmp_path)
+    images.put("scans", 1, BLOCK, 2**30)
     monkeypatch.setattr("os.statvfs", lambda _: os.statvfs_result((4096, 4096, 10**6, 10, 10, 0, 0, 0, 0, 255)))
     with pytest.raises(OSError, match="nearly full"):
-        shelves.put("scans", 2, BLOCK, 2**30)
+        images.put("scans", 2, BLOCK, 2**30)
     assert stored_scans(tmp_path, 0, 9) == []
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from pymodbus.client import ModbusTcpClient
 
+from service.monitors.focus import FocusWatch
 from service.plc.handshake import Command
-from service.runtime.focus_watch import FocusWatch
 from service.verdict import Focus, Reason
 from tests.daemon import Daemon, camera_line, tilegate
 from tests.scans import MM_PER_PX, SCAN_PX, tile

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from service.runtime.ledger import Ledger
+from service.runtime.hub.ledger import Ledger
 from service.verdict import CheckResult, Judgement, Reason, RecipeRef
 
 RECIPE = RecipeRef(1, "v")

@@ -5,10 +5,10 @@ import pytest
 import structlog
 
 from config.errors import InputError
+from service.ipc import messages
 from service.plc import record
 from service.plc.state import LineState, State
-from service.runtime import messages
-from service.runtime.dispatch import Dispatcher, Job
+from service.runtime.hub.dispatch import Dispatcher, Job
 from service.runtime.log import Repeats
 from service.runtime.state_dir import PartIds
 from service.verdict import CheckResult, Defect, Judgement, RecipeRef, Verdict

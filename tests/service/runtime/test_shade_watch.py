@@ -1,6 +1,6 @@
 import numpy as np
 
-from service.runtime.shade_watch import ShadeWatch
+from service.monitors.shade import ShadeWatch
 from service.verdict import Trend
 
 

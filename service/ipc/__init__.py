@@ -1,0 +1,1 @@
+"""What passes between processes: the messages, and both ends of each link."""

@@ -1,0 +1,1 @@
+"""What depends on earlier parts: drift, streaks, focus, the yield and the alarms."""

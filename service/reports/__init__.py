@@ -1,0 +1,1 @@
+"""The shift report, the teaching report, and the charts and templates that the dashboard shares with them."""

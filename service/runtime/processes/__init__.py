@@ -1,0 +1,1 @@
+"""The main loop of each child of the hub."""
