@@ -1,7 +1,7 @@
 """A product's design, in the camera's colours and at its resolution, and how it is laid over a part."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 
 import cv2
@@ -16,12 +16,14 @@ from service.inspection.print.light import Light
 from service.inspection.print.pattern import BLANK, Pattern
 from service.inspection.print.placing import Look, Place, leads_for, place_at
 from service.inspection.print.printed import TRUSTED, Printed
+from service.inspection.print.sparse import sparse_lead
 from service.inspection.print.warp import Warp
 
 LEAST_OVERLAP = 0.06  # of a part, that a sheet must hold for the part to be placed on it
 
 _LEADS = 4  # that are looked at
 _FAR_FEWER = 0.3  # of the best lead's votes: once that has matched, one with fewer is not looked at
+_SPARSE_OVERLAP = 0.5  # a few marks are soon alike by chance, so most of the tile must be known too
 _WINDOW_MARGIN_CELLS, _RIM_CELLS = 2, 2
 
 Patch = tuple[int, np.ndarray, np.ndarray]  # a sheet, an x and y on it, and pixels that go there
@@ -108,7 +110,14 @@ class Design:
                 if is_a_match(place, self.least_likeness, self.least_overlap):
                     places.append(place)
                     least_votes = max(least_votes, _FAR_FEWER * lead.votes)
-        return max(places, key=lambda place: place.merit, default=None)
+        return max(places, key=lambda place: place.merit) if places else self._sparse_place(look)
+
+    def _sparse_place(self, look: Look) -> Place | None:
+        if not (found := sparse_lead(look, self.patterns)):
+            return None
+        pose, lead, likeness = found
+        place = replace(place_at(look, pose, lead, self.patterns, self.light.cell_px), likeness=likeness)
+        return place if is_a_match(place, self.least_likeness, max(self.least_overlap, _SPARSE_OVERLAP)) else None
 
     def align(self, part: Part, look: Look, place: Place) -> Warp:
         cell = self.light.cell_px

@@ -98,10 +98,11 @@ def learn_printing(
         zoomed = _all_zoomed(files, zooms, tile_px)
         found = _found_in(zoomed, lesson.part, looks, tile_px, cell)
     if (count := len(found.keys() & patterned)) < _LEAST_FOUND * len(patterned):
+        scale_hint = "" if lesson.header.mm_per_px else ", and give --mm-per-px"
         which = paths[0] if len(paths) == 1 else f"--design: {paths[0]} and the rest"
         raise InputError(
             f"{which}: only {count} of the {len(looks)} good parts are found in it, so it is not this product's "
-            "design, or not all of it. If it is, check that it is not mirrored, and give --mm-per-px"
+            f"design, or not all of it. If it is, check that it is not mirrored{scale_hint}"
         )
     _need_own_files(paths, zoomed, found)
 

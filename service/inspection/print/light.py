@@ -56,7 +56,8 @@ class Light:
         total = mean(1.0) + 1e-12
         level, miss = mean(contrast) / total, mean(misses) / total
         variance, together = mean(contrast**2) / total - level**2, mean(contrast * misses) / total - level * miss
-        gains = (together + _LEAST_CONTRAST**2 * miss / (usual + level)) / (variance + _LEAST_CONTRAST**2)
+        prior = _LEAST_CONTRAST**2 * np.maximum(np.median(total) / total, 1)  # more so where few tiles have been
+        gains = (together + prior * miss / (usual + level)) / (variance + prior)
         change = np.dstack([gains, miss - gains * (usual + level)])
         before = cv2.merge(self.over((0, 0), shape[::-1], (self.cell_px, self.cell_px)))
         return Light((before + change).astype(np.float32), self.cell_px)

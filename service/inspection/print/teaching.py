@@ -30,6 +30,7 @@ _FACE_AREA = 1.2  # tiles: a sheet that is larger was joined from cuts
 _FEW_EXAMPLES = 5  # where other faces have more, a face that came once or twice is taken for a mistake
 _KINDRED = 12  # grey levels in mean colour, beyond the other faces' range, from which a rare face is a stray
 _MOSTLY_BLANK = 0.6  # of the tiles: the rest may then be marked ones, which must not be learned as a print
+_FEW_LONE_FACES = 0.15  # of the tiles: if no more had a face that came once, a face that never came is a reject
 _PATCH_BYTES = 2**27  # of the design as it would be without each part, which teaching asks for many times
 _ALL = 0.9  # of a tile: with more unknown than this it was not found at all
 
@@ -80,13 +81,17 @@ def teach_print(lesson: Lesson, files: Sequence[Path]) -> TaughtPrint | None:
     tried = lesson.track(range(len(looks)), "Trying the design")
     unknown = np.array([taught.without(i).on(lesson.part(i)).unknown for i in tried])
     strays = [i for i in np.flatnonzero(unknown > _ALL).tolist() if i not in draft.mosaic_of]
+    lone = [lesson.names[i] for i in np.flatnonzero(unknown > _ALL).tolist() if i in draft.mosaic_of]
     unknown = np.delete(unknown, strays)
     known = 1 - float(unknown.mean())
-    lesson.findings["print"] = _findings(taught.design, len(files), known)
+    lesson.findings["print"] = findings = _findings(taught.design, len(files), known)
     if known < _LEAST_KNOWN:
         return None
     lesson.leave_out(strays, "print")
-    return replace(taught, design=replace(taught.design, most_unknown=_most_unknown(unknown, lesson)))
+    if (most_unknown := _most_unknown(unknown, lesson, findings.are_cuts)) < 1:
+        cure = "if it is not of this product, leave it out, and if it is, give more parts"
+        lesson.notes += [f"{name}: no other part has its print, so it was learned as a face; {cure}" for name in lone]
+    return replace(taught, design=replace(taught.design, most_unknown=most_unknown))
 
 
 def _from_files(
@@ -188,13 +193,16 @@ def _detail(grey: np.ndarray, mask: np.ndarray) -> float:
     return (cv2.norm(smooth - cv2.blur(smooth, (25, 25)), cv2.NORM_L2, mask) + 1e-3) / (cv2.mean(smooth, mask)[0] + 1)
 
 
-def _most_unknown(unknown: np.ndarray, lesson: Lesson) -> float:
-    """Far more than the good tiles had, each against the design without it. One or two rare faces do not widen it."""
+def _most_unknown(unknown: np.ndarray, lesson: Lesson, are_cuts: bool) -> float:
+    """Far more than the good tiles had, each against the design without it. A few rare faces do not widen it."""
+    is_lone = unknown > _ALL
+    if not are_cuts and is_lone.mean() <= _FEW_LONE_FACES:
+        unknown = unknown[~is_lone]
     most = float(np.quantile(unknown, 0.97, method="lower" if len(unknown) > 30 else "higher"))
     if most < _ALL:
         return tidy(min(1.5 * most + 0.25, _ALL))
     lesson.notes.append(
-        f"{np.mean(unknown > _ALL):.0%} of the parts have a print that no other has, so a print that is not known "
+        f"{is_lone.mean():.0%} of the parts have a print that no other has, so a print that is not known "
         "cannot be rejected for that; give more parts, or --design"
     )
     return 1.0

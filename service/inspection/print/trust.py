@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from kernels.levelling import BLACK
+from kernels.levelling import BLACK, LEVEL
 from service.inspection.cores import on_every_core
 from service.inspection.print.printed import GUESSED_PX, TRUSTED
 
 _ROOM = 1.4  # times the usual miss, up to which the trust is full
 _LEAST_TRUST = 96  # so that a fault on the sharpest edge is still seen
 _GUESSED_LESS = 256 // TRUSTED + 2  # times, so that it is below TRUSTED
+_GUESS_SPREADS = 4
 _BAND_ROWS, _REACH_PX = 256, 2 * GUESSED_PX
 _LOG = np.log(np.arange(256, dtype=np.float32) + BLACK)
 # (256, 7): curves by grey, of which the noise of the camera and of the dither is a sum. No grey has none.
@@ -32,6 +33,7 @@ def _edges(grey: np.ndarray) -> list[np.ndarray]:
 @dataclass(frozen=True, slots=True)
 class Trust:
     weights: np.ndarray  # of the edges and the tones, in variances at which the trust begins to fall
+    guessed_less: int = _GUESSED_LESS  # times, by which a guess is trusted less than what is known
 
     @classmethod
     def full(cls) -> Trust:
@@ -42,19 +44,24 @@ class Trust:
         """From each tile's expected grey, its levelled grey at full trust, and where those count."""
         from scipy.optimize import nnls
 
-        causes, squares = [], []
+        causes, squares, marks = [], [], []
         for grey, levelled, counts in tiles:
             miss = cv2.GaussianBlur(levelled.astype(np.float32), (0, 0), 0.8)
             square = np.square(miss - cv2.blur(miss, (15, 15)))
             some = np.flatnonzero(counts)[:: max(counts.size // 30_000, 1) | 1]
             causes.append(np.column_stack([*(each.ravel()[some] for each in _edges(grey)), _TONES[grey.ravel()[some]]]))
             squares.append(square.ravel()[some])
+            light = cv2.LUT(grey, _LOG)
+            marks.append(np.abs(light - cv2.blur(light, (2 * GUESSED_PX + 5,) * 2)).ravel()[some])
         table, seen = np.concatenate(causes).astype(float), np.concatenate(squares)
         expected = np.full(len(seen), seen.mean() + 1e-3)
         for _ in range(4):  # a variance is known to a share of itself, and a defect must not widen it
             weights = nnls(table / expected[:, None], np.minimum(seen / expected, 12))[0]
             expected = table @ weights + 1e-3
-        return cls(weights / (_ROOM**2 * np.median(expected)))
+        # A guess may miss one of the print's strongest marks, and that must then look like little more than noise.
+        strongest = np.quantile(np.concatenate(marks), 0.999) * (LEVEL + BLACK)
+        guessed_less = max(round(strongest / (_GUESS_SPREADS * np.sqrt(np.median(expected)))), _GUESSED_LESS)
+        return cls(weights / (_ROOM**2 * np.median(expected)), min(guessed_less, _LEAST_TRUST))
 
     def sheet(self, rgb: np.ndarray, known: np.ndarray) -> np.ndarray:
         """RGBA from uint8 colours, and a mask that is 255 where they are known."""
@@ -78,7 +85,10 @@ class Trust:
                 cv2.scaleAdd(edge, weight, variance, variance)
             trust[:] = 255 / np.sqrt(variance.clip(1, (255 / _LEAST_TRUST) ** 2))
         if guessed is not known:
-            trust[:] = np.where(known > 0, trust, (guessed > 0) * (trust // _GUESSED_LESS))
+            # The last pixels that are known get no more than a guess, since a warp blends them with it.
+            trust[:] = np.where(
+                cv2.erode(known, np.ones((3, 3), np.uint8)) > 0, trust, (guessed > 0) * (trust // self.guessed_less)
+            )
         band = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA)
         band[..., 3] = trust
         return band

@@ -97,6 +97,8 @@ def score(part: Part, settings: Settings, arrays: Arrays, header: Header) -> Che
     differences = seen.summary - arrays["centres"][candidates]
     wanted = [seen.colours - tones(difference) for difference in differences]
     departures = _departures(differences, wanted, settings, arrays["whiten"][candidates]) * settings.sensitivity
+    if sheet >= 0 and "sureness" in arrays and not settings.allowed_delta_e:
+        departures *= arrays["sureness"][sheet]
     best = int(np.linalg.norm(departures, axis=1).argmin())
     difference, shade_class = differences[best], int(arrays["classes"][candidates[best]])
     shift, worst = tones(difference).mean(0), float(np.linalg.norm(departures[best]))

@@ -53,7 +53,7 @@ def _teach(lesson: Lesson, by_print: bool) -> tuple[Settings, Arrays]:
     lesson.leave_out(sorted(seen.keys() - set(kept.tolist())), "shade or print")
     limit = tidy(variation.limit(lesson.false_reject * (1 - _UNEVEN_SHARE)))
 
-    evenness, worst = uneven.learn_evenness(np.array([seen[place].cells for place in kept]))
+    arrays, worst = uneven.learn_evenness(np.array([seen[place].cells for place in kept]))
     # The greatest of many values has a long upper tail, which its logarithm evens out.
     uneven_limit = np.expm1(prediction_limit(np.log1p(worst), lesson.false_reject * _UNEVEN_SHARE))
 
@@ -75,7 +75,9 @@ def _teach(lesson: Lesson, by_print: bool) -> tuple[Settings, Arrays]:
             "classes": lesson.classes.names if lesson.classes else None,
         }
     )
-    return settings, evenness | _fit_centres(groups, summaries) | {
+    if by_print and (printed := lesson.findings.get("print")) and not printed.files:
+        arrays["sureness"] = _sureness(list(sheets.values()), printed.faces)
+    return settings, arrays | _fit_centres(groups, summaries) | {
         "mean": space.mean,
         "axes": space.axes,
         "variances": space.variances,
@@ -83,6 +85,16 @@ def _teach(lesson: Lesson, by_print: bool) -> tuple[Settings, Arrays]:
         "sheets": np.full(len(groups), -1),
         "classes": np.array([group.shade_class for group in groups]),
     }
+
+
+def _sureness(sheets: list[int], count: int) -> np.ndarray:
+    """For each sheet, a factor on its scores. One that was built from few tiles has their shade, and not the product's.
+
+    `sheets` has each tile's. The limit suits a sheet with the usual number.
+    """
+    examples = np.bincount([sheet for sheet in sheets if sheet >= 0], minlength=count).clip(1)
+    usual = np.average(examples, weights=examples)
+    return np.sqrt((1 + 1 / max(usual - 1, 1)) / (1 + 1 / examples)).clip(max=1)
 
 
 def _by_sheet(groups: list[faces.Group], sheets: dict[int, int]) -> list[faces.Group]:

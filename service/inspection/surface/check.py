@@ -1,5 +1,7 @@
 """The surface check."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -18,7 +20,7 @@ from service.inspection.surface.reading import RIM_PX, Detector
 from service.verdict import CheckResult, highest
 
 _WHOLE = 0.5  # of a part, that a detector must judge for the part's grain to count
-_UNKNOWN_SHARE = 2.0  # of the check's false rejects, since the second detector judges little of few parts
+_LEAST_UNKNOWN = 0.005  # of a tile, on average, that the second detector is taken to judge
 
 
 class Settings(CheckSettings):
@@ -49,10 +51,13 @@ class Surface(Check):
             return Settings(limit=limit), arrays
         print_limits = learn_print_limits(lesson)
         limit, arrays = teaching.teach(lesson, by_print=True)
-        if any(part.printed and part.printed.runs_out(part.mask(RIM_PX)) for part in lesson.parts("Finding its ends")):
-            aside = lesson.aside(_UNKNOWN_SHARE)
+        runs_out, unknown = _unknown_print(lesson)
+        if runs_out:
+            # It judges only a little of each tile, so on whole tiles it may reject that much more often.
+            aside = lesson.aside(1 / max(unknown, _LEAST_UNKNOWN))
             own_limit, general = teaching.teach(aside, by_print=False)
             arrays |= prefixed("unknown", general | {"scale": np.array(limit / own_limit)})
+            lesson.findings["surface"] = replace(lesson.findings["surface"], where_unknown=aside.findings["surface"])
             for fold in range(FOLDS):
                 lesson.without_fold["surface"][fold] |= prefixed("unknown", aside.without_fold["surface"][fold])
         return Settings(limit=limit, **print_limits), arrays
@@ -112,6 +117,17 @@ class Surface(Check):
         # Detail is judged against the part's own, so this is what sees a fault over the whole face.
         words = "its whole surface is unlike that of the good parts" * all(grain > d.score for d in defects)
         return CheckResult.of(defects, highest(rest, grain), words=words)
+
+
+def _unknown_print(lesson: Lesson) -> tuple[bool, float]:
+    """Whether tiles are to be expected that lie past the design, and the mean share of a tile that does."""
+    runs_out, shares = False, []
+    for part in lesson.parts("Finding the design's ends"):
+        assert part.printed is not None
+        runs_out = runs_out or part.printed.runs_out(part.mask(RIM_PX))
+        if not part.printed.is_foreign:
+            shares.append(part.printed.unknown)
+    return runs_out, float(np.mean(shares))
 
 
 def _cells_with(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -13,9 +13,11 @@ from service.inspection.surface.nozzles import strongest_line
 from service.inspection.surface.residual import Residual
 from service.verdict import Box, CheckResult, Defect, boxes_meet, highest
 
-_LEAST_NOZZLE_PERCENT, _LEAST_SMEAR, _LEAST_MISREGISTER = 1.2, 0.25, 0.08
+_LEAST_NOZZLE_PERCENT, _LEAST_SMEAR, _LEAST_MISREGISTER = 1.2, 0.33, 0.08
 _AMONG = 10  # each limit spends one in so many of the check's false rejects
-_LONG_TAIL = 1.3  # on the limit of register: the size of a shift in a plane is not normal
+_LONG_TAIL = (
+    1.3  # on the limits of smear and register: the greatest of many values is not normal, nor is a shift in a plane
+)
 _SAME_LINE_PX = 12
 _ALL_OVER = 3  # defects, from which they may be one fault of the whole print
 _OWN_COLOUR = 0.45  # of a mark's strongest change, by which its channels differ if it is of one ink
@@ -28,12 +30,12 @@ def learn_print_limits(lesson: Lesson) -> dict[str, float]:
     found = []
     for part in lesson.parts("Measuring the printer"):
         residual = Residual.of(part)
-        found.append((strongest_line(part).percent, residual.worst_smear().lost, _LONG_TAIL * residual.misregister()))
+        found.append((strongest_line(part).percent, residual.worst_smear().lost, residual.misregister()))
     lines, smears, shifts = np.transpose(found)
     return {
         "nozzle_limit": lesson.limit("print", lines, _LEAST_NOZZLE_PERCENT, _AMONG),
-        "smear_limit": lesson.limit("print", smears, _LEAST_SMEAR, _AMONG),
-        "register_limit": lesson.limit("print", shifts, _LEAST_MISREGISTER, _AMONG),
+        "smear_limit": lesson.limit("print", _LONG_TAIL * smears, _LEAST_SMEAR, _AMONG),
+        "register_limit": lesson.limit("print", _LONG_TAIL * shifts, _LEAST_MISREGISTER, _AMONG),
     }
 
 
@@ -57,7 +59,7 @@ class PrintFaults:
         scores = [result.rest, shifted]
         if (smeared := smear.lost / self.smear) <= 1:
             scores.append(smeared)
-        elif not any(boxes_meet(smear.box, defect.box) for defect in defects):
+        elif not any(boxes_meet(smear.box, defect.box, smear.window_px) for defect in defects):
             defects.append(Defect("patch", smear.box, smeared, float(max(smear.box[2:] * self.scale)), name="smear"))
         return self._with_nozzle_line(CheckResult.of(defects, highest(*scores), words=result.words), part)
 

@@ -56,14 +56,15 @@ class Detector:
     grain: np.ndarray  # the good parts' spread of detail at each level, as a logarithm
     grain_room: np.ndarray
     scale: float  # brings its evidence to the recipe's limit, if that is another detector's
+    rim_px: int  # of the part, that it does not read
 
     @classmethod
     def of(cls, arrays: Arrays) -> Detector:
-        scale = float(arrays.get("scale", 1))
-        return cls(Judge.of(arrays), bool(arrays["in_colour"]), arrays["grain"], arrays["grain_room"], scale)
+        scale, rim_px = float(arrays.get("scale", 1)), int(arrays.get("rim_px", RIM_PX))
+        return cls(Judge.of(arrays), bool(arrays["in_colour"]), arrays["grain"], arrays["grain_room"], scale, rim_px)
 
     def read(self, part: Part) -> Reading:
-        features = features_of(face := face_of(part, RIM_PX, self.in_colour))
+        features = features_of(face := face_of(part, self.rim_px, self.in_colour))
         table = features.table.reshape(len(features.table), -1)
         runs = (table[:, start : start + _AT_ONCE] for start in range(0, table.shape[1], _AT_ONCE))
         evidence = np.concatenate([self.judge.evidence(run).max(0) for run in runs]).reshape(features.on_part.shape)

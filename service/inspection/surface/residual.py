@@ -19,6 +19,7 @@ _GREY = np.full((1, 3), 1 / 3)
 class Smear:
     lost: float  # the share of the print's detail there. Where that is near the noise, it counts for less
     box: Box
+    window_px: int = 0  # within which a mark can pass for one
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,8 @@ class Residual:
         _, most, _, place = cv2.minMaxLoc(lost)
         x, y, width, height = cv2.floodFill(lost, None, place, (0,), (0.4 * most,), (1,), cv2.FLOODFILL_FIXED_RANGE)[3]
         step = self.step_px
-        return Smear(most, (self.origin[0] + x * step, self.origin[1] + y * step, width * step, height * step))
+        box = self.origin[0] + x * step, self.origin[1] + y * step, width * step, height * step
+        return Smear(most, box, step * _SMEAR_BLOCKS[0] // 2)
 
     def misregister(self) -> float:
         """The correlation of what is left with the best sum of the print's slopes, as a shifted ink leaves it."""

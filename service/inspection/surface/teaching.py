@@ -10,7 +10,7 @@ import numpy as np
 
 from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, Lesson
 from service.inspection.limits import ONE_ODD_IN, odd_ones, prediction_limit, robust_spread, tidy
-from service.inspection.part.part import Part
+from service.inspection.part.part import EDGE_PX, Part
 from service.inspection.surface import planting
 from service.inspection.surface.face import CELL, LOG_UNIT, Face, face_of
 from service.inspection.surface.features import features_of
@@ -50,8 +50,10 @@ def teach(lesson: Lesson, by_print: bool) -> tuple[float, Arrays]:
     sound = sound if len(sound) >= LEAST_PARTS else list(range(len(lesson.names)))
     rng, in_colour = np.random.default_rng(0), all(lesson.part(i).in_colour for i in lesson.some(3))
 
+    rim_px = EDGE_PX if by_print else RIM_PX  # on a levelled face, the least blur from the ground is a line
+
     def reader(part: Part) -> Face:
-        return face_of(part.levelled if by_print else part, RIM_PX, in_colour)
+        return face_of(part.levelled if by_print else part, rim_px, in_colour)
 
     seen = [_see(rng, reader, part, _GOOD_CELLS // len(lesson.names)) for part in lesson.parts("Learning the surface")]
     if by_print:
@@ -82,16 +84,17 @@ def teach(lesson: Lesson, by_print: bool) -> tuple[float, Arrays]:
 
     lesson.without_fold["surface"] = [judge.arrays() for judge in judges]
     limit = tidy(max(np.exp(prediction_limit(tails[kept], lesson.false_reject)) - _TAIL_OFFSET, least))
-    smallest = [
+    spot_px, line_px = [
         _smallest_caught(rng, lesson, reader, kept, judges, limit, sizes, shape)
         for sizes, shape in ((_SPOTS_PX, _spot), (_LINES_PX, _line))
     ]
     scores = dict(enumerate(np.maximum(held_out / limit, 0).tolist()))
-    lesson.findings["surface"] = SurfaceFindings(scores, lesson.header.mm_per_px, *smallest)
+    lesson.findings["surface"] = SurfaceFindings(scores, lesson.header.mm_per_px, spot_px, line_px)
     spreads = np.array([seen[i].spreads for i in kept])
     grain = {"grain": (spreads.max(0) + spreads.min(0)) / 2, "grain_room": np.ptp(spreads, axis=0) / 2 + _GRAIN_MARGIN}
     judge = Judge(Network.mean(folds), judges[0].usual, by_print)
-    return limit, judge.arrays() | grain | {"in_colour": np.array(in_colour), "by_print": np.array(by_print)}
+    reading = {"in_colour": np.array(in_colour), "by_print": np.array(by_print), "rim_px": np.array(rim_px)}
+    return limit, judge.arrays() | grain | reading
 
 
 def _unsuspected(seen: list[_Seen], parts: list[int]) -> list[int]:

@@ -182,6 +182,23 @@ def test_random_cuts_are_joined_and_what_lies_beyond_them_is_said_and_still_judg
     assert "is not in the design" in inspect(product(MASTER[200:680, 720:1200])(rng), recipe).explanation
 
 
+def test_a_few_faces_that_came_once_are_named_and_let_no_other_print_pass(rng):
+    draw = product(faces=9)
+    taught = lesson([draw(rng, face=face) for face in [*range(5)] * 4 + [5, 6]])
+    assert [note.split(":")[0] for note in taught.notes if "no other part has its print" in note] == ["20", "21"]
+    assert "none of the taught faces" in inspect(draw(rng, face=8), load_recipe(taught.files)).explanation
+
+
+def test_a_white_tile_with_only_a_few_specks_is_placed(tmp_path, rng):
+    sparse = np.full_like(MASTER, 235)
+    sparse[:, :350] = MASTER[:, :350]
+    for x, y in rng.integers([400, 0], [1300, 900], size=(16, 2)).tolist():
+        cv2.circle(sparse, (x, y), int(rng.integers(3, 7)), (120, 110, 90), -1)
+    good = [product(sparse[:, :620])(rng) for _ in range(10)]
+    recipe = load_recipe(lesson(good, designs=[saved(tmp_path / "master.png", sparse)]).files)
+    assert max(miss(product(sparse[:, 400:])(rng), recipe) for _ in range(8)) < 1.6
+
+
 def test_a_highlight_and_the_reliefs_of_several_moulds_are_normal_if_teaching_showed_them(tmp_path, rng):
     draw = product(moulds=3, highlight=20)
     recipe = load_recipe(lesson([draw(rng) for _ in range(20)], None, [saved(tmp_path / "master.png", MASTER)]).files)
