@@ -35,6 +35,8 @@ class Framing:
 
 
 class Source(ABC):
+    """Where rows come from: a camera, a folder of images, or the simulator."""
+
     framing = Framing()
     rig = Rig()
 

@@ -8,6 +8,8 @@ from acquisition.rows import Rows, Source, Unlit
 
 
 class Scanner:
+    """Reads a source, and gives each part's arrival and then its scan."""
+
     def __init__(self, source: Source) -> None:
         self._source, self._assembler = source, Assembler(source.framing)
 

@@ -1,9 +1,9 @@
 """From the [source] table to an open source."""
 
 from acquisition import rows
+from acquisition.image_cache import ImageCache
 from acquisition.images import list_images
 from acquisition.player import Player
-from acquisition.store import ImageCache
 from config.errors import InputError
 from config.line import GenicamSource, ReplaySource, SimulatorSource, SourceSettings
 

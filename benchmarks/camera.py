@@ -23,7 +23,7 @@ from acquisition.sources import open_source
 from benchmarks.common import taught
 from config.line import GenicamSource
 from service.inspection.inspect import inspect
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 from tests.camera.camera import Camera, build_producer
 from tests.camera.scanning import scanning
 from tests.daemon import Daemon, write_line
@@ -80,7 +80,7 @@ def rate(scratch, cti, camera):
 def lamp(scratch, cti, camera):
     """The lamp fades by a tenth over 1,000 good tiles. After every fifth comes one that is a CIELAB unit off."""
     rng, side = np.random.default_rng(5), 600
-    design = tiles.TileDesign(31, side, variation=tiles.Variation(0.13, 0.06, 0.17, 0.007, sensor=0.5))
+    design = tiles.TileDesign(31, side, variation=tiles.TileVariation(0.13, 0.06, 0.17, 0.007, sensor=0.5))
     vignette = (1 - 0.25 * np.linspace(-1, 1, side + STRIP + 8) ** 2)[:, None].astype(np.float32)
     linear = (((np.arange(256) / 255 + 0.055) / 1.055) ** 2.4).astype(np.float32)
 
@@ -98,7 +98,7 @@ def lamp(scratch, cti, camera):
                 camera.send(exposed(linear[design.draw(rng, fault, 1.0)], light))
                 return np.ascontiguousarray(scans(1)[0].pixels[:, 0 if strip else STRIP + 8 :])
 
-            recipe = taught([scan(1) for _ in range(20)], Choices("tile", encoding="linear"))
+            recipe = taught([scan(1) for _ in range(20)], TrainingOptions("tile", encoding="linear"))
             rejected, caught = [], []
             for i, light in enumerate(np.linspace(1, 0.9, 1000 if strip else 100)):
                 rejected.append(not inspect(scan(light), recipe).passed)
@@ -112,7 +112,7 @@ def lamp(scratch, cti, camera):
 def cable(scratch, cti, camera):
     rng, design = np.random.default_rng(0), tiles.TileDesign(1, 400)
     good = [design.draw(rng) for _ in range(10)]
-    taught(good, Choices("tile", ["shade"]), scratch / "recipe")
+    taught(good, TrainingOptions("tile", ["shade"]), scratch / "recipe")
     nodes = [["PixelFormat", "RGB8"], ["Width", 400], ["Height", 400]]
     camera.reopened()
     with Daemon(write_line(scratch, "recipe", {"kind": "genicam", "cti": str(cti), "nodes": nodes})) as daemon:

@@ -13,7 +13,7 @@ from acquisition.images import list_images, read_image
 from benchmarks.common import taught
 from service.inspection.geometry.check import Geometry
 from service.inspection.inspect import inspect
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 
 TOLERANCES_PX = 2, 2.5, 3, 3.5, 4, 5, 6, 8, 10, 14
 
@@ -43,7 +43,7 @@ def main():
     tiles = [(scan, labels(path, scan)) for path, scan in zip(paths, map(read_image, paths), strict=True)]
     totals = np.zeros(3, int)
     for setting, scoring in (tiles[::2], tiles[1::2]), (tiles[1::2], tiles[::2]):
-        recipe = taught([scan for scan, _ in setting], Choices("tile", ["geometry"]))
+        recipe = taught([scan for scan, _ in setting], TrainingOptions("tile", ["geometry"]))
         # The tightest that gives at most one and a half unlabelled finds a tile.
         tolerance = next(t for t in TOLERANCES_PX if count(recipe, t, setting)[2] <= 1.5 * len(setting))
         totals += (counts := count(recipe, tolerance, scoring))

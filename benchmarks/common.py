@@ -10,11 +10,11 @@ import numpy as np
 from acquisition.images import write_image
 from service.inspection.inspect import inspect
 from service.inspection.recipe import Recipe, load_recipe
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 from tests.daemon import tilegate
 
 
-def taught(scans: Sequence[np.ndarray], choices: Choices, folder: Path | None = None) -> Recipe:
+def taught(scans: Sequence[np.ndarray], choices: TrainingOptions, folder: Path | None = None) -> Recipe:
     files = teach(list(map(str, range(len(scans)))), scans.__getitem__, choices, folder or Path("bench")).files
     if folder:
         files.write(folder)
@@ -24,7 +24,7 @@ def taught(scans: Sequence[np.ndarray], choices: Choices, folder: Path | None = 
 def prepare_line(folder: Path, product, draw, faults, mm_per_px, count: int = 20, suffix: str = "png") -> None:
     """A recipe with all default checks, and scans of which one in ten is faulty."""
     rng = np.random.default_rng(2028)
-    taught([draw(rng) for _ in range(count)], Choices(product, mm_per_px=mm_per_px), folder / "recipe")
+    taught([draw(rng) for _ in range(count)], TrainingOptions(product, mm_per_px=mm_per_px), folder / "recipe")
     for i in range(count):
         write_image(folder / f"scans/{i:02}.{suffix}", draw(rng, None if i % 10 else faults[i // 10]))
 

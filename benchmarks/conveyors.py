@@ -22,7 +22,7 @@ from config.errors import InputError
 from config.simulation import ConveyorKind
 from service.inspection.inspect import inspect
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 
 CONVEYORS = get_args(ConveyorKind)
 FORMATS = [
@@ -48,7 +48,7 @@ def measure(designs, parts, job):
     rig = Rig(rng, read_image(designs[rng.integers(len(designs))]), setup)
     scans, choices = (
         [rig.draw(rng)[0] for _ in range(TAUGHT)],
-        Choices("tile", ["geometry"], mm_per_px=(MM_PER_PX,) * 2),
+        TrainingOptions("tile", ["geometry"], mm_per_px=(MM_PER_PX,) * 2),
     )
     try:
         taught = teach(list(map(str, range(TAUGHT))), scans.__getitem__, choices, Path("rig"))

@@ -17,7 +17,7 @@ from benchmarks.prints import product
 from config.errors import InputError
 from kernels.cielab import light_from_srgb, srgb_from_light
 from service.inspection.inspect import inspect
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 
 DIMMING = 1 / 8  # of all the light. It halves every difference in CIELAB, and takes a lightness of 70 to 27
 FULL_WELL, READ_NOISE = 30_000, 10  # electrons
@@ -40,7 +40,7 @@ def measure(path, seed):
     draw, rng = product(path, "file", seed), np.random.default_rng([17, seed])
     good, recipes, counts = [dimmed(rng, draw(rng)) for _ in range(TAUGHT)], {}, Counter()
     for encoding in good[0]:
-        choices = Choices("tile", mm_per_px=MM_PER_PX, encoding=encoding, designs=[path])
+        choices = TrainingOptions("tile", mm_per_px=MM_PER_PX, encoding=encoding, designs=[path])
         try:
             recipes[encoding] = taught([each[encoding] for each in good], choices)
         except InputError as error:

@@ -10,14 +10,14 @@ import numpy as np
 from acquisition.simulator import slates, tiles
 from acquisition.simulator.setting import Setting
 from benchmarks.common import against, heading, row, taught
-from service.inspection.part.finder import find_part
-from service.inspection.teach import Choices
+from service.inspection.finder import find_part
+from service.inspection.training.teach import TrainingOptions
 
 MOST_MS_A_MEGAPIXEL = 3
 
 
 def measure(name, product, scans, mm_per_px):
-    recipe, times = taught(scans, Choices(product, ["geometry"], mm_per_px=mm_per_px)), []
+    recipe, times = taught(scans, TrainingOptions(product, ["geometry"], mm_per_px=mm_per_px)), []
     for scan in scans * 10:
         began = time.perf_counter()
         find_part(scan, recipe.header, recipe.finder)

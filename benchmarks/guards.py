@@ -14,7 +14,7 @@ from acquisition.simulator import tiles
 from acquisition.simulator.scene import expose
 from benchmarks.common import heading, row, taught
 from benchmarks.plant_scans import PrintedTiles, Setup
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 from service.verdict import Reason
 from tests.camera.camera import Camera, build_producer
 from tests.daemon import Daemon, camera_line
@@ -51,7 +51,7 @@ def products(rng, designs):
 
 def run(folder, cti, draw, parts, timestamps):
     lesson, camera = [draw() for _ in range(TAUGHT_FROM)], Camera()
-    recipe = taught(lesson, Choices("tile", mm_per_px=(0.5, 0.5)), folder / "recipe")
+    recipe = taught(lesson, TrainingOptions("tile", mm_per_px=(0.5, 0.5)), folder / "recipe")
     camera.switched_on_ns = camera.switched_on_ns if timestamps else None
     with Daemon(camera_line(folder, "recipe", cti, lesson[0].shape), env=camera.environment) as daemon:
         daemon.plc.wait_for_state("R")

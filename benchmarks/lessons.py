@@ -18,7 +18,7 @@ from benchmarks.plant_scans import CONVEYORS, FAULTS, PRINTS, PrintedTiles, Setu
 from config.errors import InputError
 from service.inspection.inspect import inspect
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 
 FRESH_GOOD = 50
 TRIALS, MORE_TRIALS = 30, 200  # of each fault; more where any is missed, so that 90% is measured and not guessed
@@ -50,7 +50,7 @@ def lesson(seed, designs):
 def measure(designs, seed):
     tiles, scans, faults = lesson(seed, designs)
     outcome, rng = Outcome(seed, tiles.setup), np.random.default_rng([14, seed])
-    choices = Choices("tile", mm_per_px=(tiles.setup.mm_per_px,) * 2)
+    choices = TrainingOptions("tile", mm_per_px=(tiles.setup.mm_per_px,) * 2)
     try:
         taught = teach(list(map(str, range(len(scans)))), scans.__getitem__, choices, Path("lesson"))
     except InputError:

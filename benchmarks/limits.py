@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.common import heading, row
 from kernels import lcv, lines
-from kernels.lanes import LANES, SHORT_LANES, load, registers, spread, store
+from kernels.lanes import LANES, SHORT_LANES, broadcast, load, registers, store
 from kernels.memory import aligned
 
 ROUNDS = 1_000_000
@@ -36,9 +36,9 @@ def _arithmetic(out, whole, factor):
 @numba.njit
 def _loads(shorts):
     """Eight a round, each across two lines of the first-level cache."""
-    summed = spread(np.int16(0))
+    summed = broadcast(np.int16(0))
     for step in range(ROUNDS):
-        at, own = step % 128 * SHORT_LANES, spread(np.int16(0))
+        at, own = step % 128 * SHORT_LANES, broadcast(np.int16(0))
         for i in range(8):
             own += load(shorts, at + 353 * i + 1)
         summed += own

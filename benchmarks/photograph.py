@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from acquisition.images import read_image
+from service.inspection.finder import find_part
 from service.inspection.inspect import inspect
-from service.inspection.part.finder import find_part
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 
 TRIALS = 200
 
@@ -50,7 +50,7 @@ def main(path, mm_per_px=0.39):
     taught = teach(
         list(map(str, range(20))),
         scans.__getitem__,
-        Choices("tile", ["geometry"], mm_per_px=(scale, scale)),
+        TrainingOptions("tile", ["geometry"], mm_per_px=(scale, scale)),
         Path("photograph"),
     )
     print(*taught.summary(), *taught.notes, sep="\n")

@@ -14,13 +14,13 @@ import psutil
 
 from acquisition.images import write_image
 from acquisition.simulator.masters import veined_master
-from acquisition.simulator.printed import Job, PrintedTiles
+from acquisition.simulator.printed import PrintedTiles, PrintJob
 from acquisition.simulator.setting import Setting
 from acquisition.simulator.tiles import MM_PER_PX
 from benchmarks.common import against, heading, row, timed_command
 from config.recipe import RecipeFiles
+from service.inspection.finder import find_part
 from service.inspection.inspect import inspect
-from service.inspection.part.finder import find_part
 from service.inspection.recipe import load_recipe
 from tests.daemon import Daemon, write_line
 
@@ -91,7 +91,7 @@ def main(megapixels=200):
         (f"a master of {master[..., 0].size / 1e6:.0f} megapixels", master, 0),
     ):
         with tempfile.TemporaryDirectory() as scratch:
-            measure(name, PrintedTiles(design, Job(TILE_PX, faces)), Path(scratch))
+            measure(name, PrintedTiles(design, PrintJob(TILE_PX, faces)), Path(scratch))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from pymodbus.client import ModbusTcpClient
 
 from acquisition.images import write_image
 from benchmarks.common import taught
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 from service.ipc import control
 from service.plc.handshake import LATEST, QUEUED, Command
 from service.plc.record import RECORD_BYTES, Record
@@ -41,7 +41,7 @@ def face(rng, bad=False):
 
 def recipes(folder, rng):
     for number in "12":
-        taught([face(rng) for _ in range(20)], Choices("tile", ["shade"]), folder / number)
+        taught([face(rng) for _ in range(20)], TrainingOptions("tile", ["shade"]), folder / number)
     return {number: number for number in "12"}
 
 

@@ -16,13 +16,13 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.images import list_images, read_image
-from acquisition.simulator.printed import Job, PrintedTiles
+from acquisition.simulator.printed import PrintedTiles, PrintJob
 from acquisition.simulator.setting import Setting
 from acquisition.simulator.tiles import MM_PER_PX
 from benchmarks.common import heading, row
 from service.inspection.inspect import inspect
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 
 FAULTS = "pinhole", "crack", "ink-drop", "nozzle", "smear", "shade", "missing-ink", "register"
 COUNTED = FAULTS[:6]
@@ -35,14 +35,14 @@ def product(path, case, seed):
     """What draws a scan of this design's tiles, given a random generator and a fault."""
     rng, design = np.random.default_rng([15, seed]), read_image(path)
     cut_px = np.sqrt(design.shape[0] * design.shape[1] / rng.uniform(*TILES_IN_A_DESIGN))
-    job = Job(cut_px, FACES if case == "faces" else 0, int(rng.uniform(*SCAN_PX)))
+    job = PrintJob(cut_px, FACES if case == "faces" else 0, int(rng.uniform(*SCAN_PX)))
     return partial(PrintedTiles(design, job, seed).draw, setting=Setting("two-belts"))
 
 
 def measure(case, good_parts, path, seed):
     draw, rng = product(path, case, seed), np.random.default_rng([16, seed])
     scans, began = [draw(rng) for _ in range(TAUGHT[case])], time.perf_counter()
-    choices = Choices("tile", mm_per_px=MM_PER_PX, designs=[path] if case == "file" else [])
+    choices = TrainingOptions("tile", mm_per_px=MM_PER_PX, designs=[path] if case == "file" else [])
     taught = teach(list(map(str, range(len(scans)))), scans.__getitem__, choices, Path(tempfile.gettempdir(), "rig"))
     seconds, recipe = time.perf_counter() - began, load_recipe(taught.files)
     rejected, tried = Counter(), Counter()

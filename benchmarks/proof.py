@@ -12,7 +12,7 @@ import numpy as np
 from acquisition.simulator import slates, tiles
 from benchmarks.common import against, heading, row
 from benchmarks.scans import USUAL, Tiles
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 from service.workflows.progress import Progress
 from service.workflows.training import teach_from_files
 from tests.scans import saved, tile
@@ -49,7 +49,7 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             paths = sorted(saved(Path(scratch), [draw(rng) for _ in range(20)]).iterdir())
             for checks in each_checks:
-                rest_s, proof_s = seconds(paths, Choices(product, checks))
+                rest_s, proof_s = seconds(paths, TrainingOptions(product, checks))
                 share = against(proof_s / rest_s, most=0.5)
                 row(name, ",".join(checks or ["default"]), f"{rest_s:.1f}", f"{proof_s:.1f}", share)
 

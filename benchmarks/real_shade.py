@@ -10,7 +10,7 @@ from acquisition.images import list_images, read_image
 from benchmarks.common import taught
 from service.inspection.check import Classes
 from service.inspection.inspect import inspect
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 
 
 def main():
@@ -18,7 +18,7 @@ def main():
     good = list(map(read_image, list_images(root / "train/good")))
     kinds = {kind.name: list(map(read_image, list_images(kind))) for kind in sorted(root.glob("test/*"))}
     for method in "learned", "paper":
-        recipe = taught(good, Choices("tile", ["shade"], method=method))
+        recipe = taught(good, TrainingOptions("tile", ["shade"], method=method))
         rejected = {
             k: f"{sum(not inspect(s, recipe).passed for s in scans)} of {len(scans)}" for k, scans in kinds.items()
         }
@@ -29,7 +29,7 @@ def main():
     for half in 0, 1:
         shown, rest = ([(n, scan) for n, i, scan in labelled if (i % 2 == half) == own] for own in (True, False))
         classes = Classes(dict(enumerate(kinds, 1)), [number for number, _ in shown])
-        recipe = taught([scan for _, scan in shown], Choices("tile", ["shade"], classes=classes))
+        recipe = taught([scan for _, scan in shown], TrainingOptions("tile", ["shade"], classes=classes))
         found = [(number, inspect(scan, recipe).shade_class) for number, scan in rest]
         right, rejected = sum(number == got for number, got in found), sum(got == 0 for _, got in found)
         print(

@@ -16,7 +16,7 @@ from benchmarks.common import against, heading, median_ms, row, taught, worker_m
 from benchmarks.scans import BUSY, PLAIN, SHARE, USUAL, Tiles, covered_in_defects
 from config.recipe import RecipeFiles
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 from tests.daemon import Daemon, write_line
 
 
@@ -40,7 +40,7 @@ def by_size(rng, folder):
     heading("scan", "ms", "ns a pixel", "against 1000²", "worker MB", "allowed")
     for product in "tile", "slate":
         line = Tiles(USUAL if product == "tile" else PLAIN, 1000, grey=product == "slate")
-        taught([line.draw(rng) for _ in range(8)], Choices(product), folder / product)
+        taught([line.draw(rng) for _ in range(8)], TrainingOptions(product), folder / product)
         for side in 1000, 512, 2048, 4096, 8192:
             scan = Tiles(USUAL if product == "tile" else PLAIN, side, grey=product == "slate").draw(rng)
             files = resized(RecipeFiles.read(folder / product), side)
@@ -57,7 +57,7 @@ def by_content(rng):
     heading("content", "ms", "against the usual")
     lines = {name: Tiles(design, 1000).draw for name, design in (("usual", USUAL), ("plain", PLAIN), ("busy", BUSY))}
     for name, draw in (lines | {"fixed print": tiles.TileDesign(5).draw, "slate": slates.draw}).items():
-        recipe = taught([draw(rng) for _ in range(6)], Choices("slate" if name == "slate" else "tile"))
+        recipe = taught([draw(rng) for _ in range(6)], TrainingOptions("slate" if name == "slate" else "tile"))
         scans = [draw(rng) for _ in range(2)]
         clean, spoilt = median_ms(scans, recipe), median_ms([covered_in_defects(rng, scan) for scan in scans], recipe)
         if name in ("usual", "slate"):

@@ -14,9 +14,9 @@ from benchmarks import shade_set
 from benchmarks.common import heading, row, taught
 from benchmarks.shade_baselines import BASELINES
 from service.inspection.evaluation import auroc
+from service.inspection.finder import find_part
 from service.inspection.inspect import inspect
-from service.inspection.part.finder import find_part
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 from service.monitors.shade import ShadeWatch
 
 FACES, PER_FACE = 6, 10
@@ -25,7 +25,9 @@ DRIFT_PER_TILE, DRIFT_RUNS, STEADY_TILES = 0.01, 100, 5000
 
 def compare(number, repeat):
     good, tests = shade_set.draw(number, repeat)
-    recipes = {method: taught(good, Choices("tile", ["shade"], method=method)) for method in ("learned", "paper")}
+    recipes = {
+        method: taught(good, TrainingOptions("tile", ["shade"], method=method)) for method in ("learned", "paper")
+    }
     header, finder = recipes["learned"].header, recipes["learned"].finder
     parts = [find_part(scan, header, finder) for scan in good]
     scorers = {name: lambda part, r=recipe: r.checks["shade"].score(part).score for name, recipe in recipes.items()}
@@ -36,14 +38,14 @@ def compare(number, repeat):
 
 def mixed_faces(number, repeat):
     good, tests = shade_set.draw(number, repeat, FACES, PER_FACE)
-    recipe = taught(good, Choices("tile", ["shade"]))
+    recipe = taught(good, TrainingOptions("tile", ["shade"]))
     return [(f"learned, {FACES} faces", fault, inspect(scan, recipe).score) for fault, scan in tests]
 
 
 def watched(number, run, tiles, per_tile):
     """Yields whether each tile passed, and whether it raised a drift warning."""
     design, rng, watch = shade_set.design(number), np.random.default_rng([number, run, 7]), ShadeWatch()
-    recipe = taught([design.draw(rng) for _ in range(shade_set.TO_TEACH)], Choices("tile", ["shade"]))
+    recipe = taught([design.draw(rng) for _ in range(shade_set.TO_TEACH)], TrainingOptions("tile", ["shade"]))
     direction = rng.normal(size=3)
     for i in range(tiles):
         result = inspect(design.draw(rng, shift=i * per_tile * direction / np.linalg.norm(direction)), recipe)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from acquisition.simulator.tiles import FAULTS, TileDesign, Variation
+from acquisition.simulator.tiles import FAULTS, TileDesign, TileVariation
 
 DEVELOPMENT, HELD_OUT = range(12), range(120, 132)  # designs: six patterns, each as a fixed and as a rolled print
 SCAN_PX = 600
-VARIATION = Variation(lightness=0.13, hue=0.06, ink=0.17, coverage=0.007)
+VARIATION = TileVariation(lightness=0.13, hue=0.06, ink=0.17, coverage=0.007)
 DELTA_E = 0.5, 1.2
 DRAWS, TO_TEACH, TO_TEST = 10, 20, 32  # of each design; to test, as many good tiles and as many faulty
 

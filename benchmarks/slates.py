@@ -19,7 +19,7 @@ from benchmarks.common import heading, row, taught
 from config.recipe import RecipeFiles
 from service.inspection.inspect import inspect
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 
 DEVELOPMENT = "--development" in sys.argv
 SEED, GOOD, DEFECTIVE = (1, 150, 220) if DEVELOPMENT else (40_004, 1000, 500)
@@ -50,7 +50,7 @@ def main():
         good = pool.map(to_teach, range(TO_TEACH))
         for method in METHODS:
             started = time.perf_counter()
-            choices = Choices("slate", method=method, mm_per_px=slates.MM_PER_PX, false_reject=0.003)
+            choices = TrainingOptions("slate", method=method, mm_per_px=slates.MM_PER_PX, false_reject=0.003)
             taught(good, choices, Path(scratch, method))
             print(f"{method}: taught from {TO_TEACH} in {time.perf_counter() - started:.0f} s")
         faults = [None] * GOOD + [list(DEFECTS)[i % len(DEFECTS)] for i in range(DEFECTIVE)]

@@ -12,7 +12,7 @@ import numpy as np
 
 from acquisition.simulator import slates, tiles
 from benchmarks.common import against, heading, median_ms, row, taught
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 
 
 def report(name, ms, baseline_ms, target=None):
@@ -27,7 +27,7 @@ def shade(rng, yardstick):
     for window, target in (3, 100), (5, None), (7, 200), (9, None):
         baseline_ms = yardstick["lcv_ms"](scans[0], window) if yardstick else None
         for method in "learned", "paper":
-            recipe = taught(scans[:6], Choices("tile", ["shade"], "frame", method, window=window))
+            recipe = taught(scans[:6], TrainingOptions("tile", ["shade"], "frame", method, window=window))
             report(f"shade {window}×{window}, {method}, 1000²", median_ms(scans[6:], recipe), baseline_ms, target)
 
 
@@ -39,7 +39,7 @@ def slate(rng, yardstick):
         ("geometry and texture, learned", ["geometry", "texture"], "learned", 8),
         ("geometry and texture, paper", None, "paper", 8),
     ):
-        recipe = taught(good[:6], Choices("slate", checks, method=method, mm_per_px=slates.MM_PER_PX))
+        recipe = taught(good[:6], TrainingOptions("slate", checks, method=method, mm_per_px=slates.MM_PER_PX))
         for kind, scans in ("good", good[6:]), ("faulty", faulty):
             report(f"{name}, {kind} slate", median_ms(scans, recipe), baseline_ms, target)
 
@@ -54,7 +54,7 @@ def surface(rng, yardstick):
     }
     for name, (product, scans) in lines.items():
         grey = scans[0] if product == "slate" else scans[0][..., 1].copy()
-        recipe = taught(scans[:6], Choices(product, ["surface"]))
+        recipe = taught(scans[:6], TrainingOptions(product, ["surface"]))
         report(f"surface, {name}", median_ms(scans[6:], recipe), yardstick["lbp_ms"](grey) if yardstick else None, 5)
 
 

@@ -15,7 +15,7 @@ from acquisition.images import list_images, read_image
 from benchmarks.common import heading, row, taught
 from service.inspection.evaluation import auroc
 from service.inspection.inspect import inspect
-from service.inspection.teach import Choices
+from service.inspection.training.teach import TrainingOptions
 
 RESAMPLES = 2000
 
@@ -29,7 +29,7 @@ def box_is_right(box, mask):
 def measure(root):
     good = list(map(read_image, list_images(root / "train/good")))
     started = time.perf_counter()
-    recipe = taught(good, Choices("tile", ["surface"]))
+    recipe = taught(good, TrainingOptions("tile", ["surface"]))
     seconds, scores, boxes = time.perf_counter() - started, ([], []), []
     for path in sorted(root.glob("test/*/*")):
         judgement = inspect(read_image(path), recipe)

@@ -29,11 +29,15 @@ class _Played(_Source):
 
 
 class ReplaySource(_Played):
+    """A [source] that plays the images in a folder."""
+
     kind: Literal["replay"]
     images: Folder
 
 
 class SimulatorSource(_Played):
+    """A [source] that draws its parts."""
+
     kind: Literal["simulator"]
     product: SimulatedProduct = "tile"
     design: int = Field(1, ge=0)
@@ -59,6 +63,8 @@ class SimulatorSource(_Played):
 
 
 class GenicamSource(_Source):
+    """A [source] that is a camera."""
+
     kind: Literal["genicam"]
     cti: File
     serial: str | None = Field(None, coerce_numbers_to_str=True)
@@ -108,14 +114,20 @@ SourceSettings = Annotated[ReplaySource | SimulatorSource | GenicamSource, Field
 
 
 class Publish(Table):
+    """The [publish] table: verdicts as JSON, for plant software."""
+
     listen: Listen = Address("127.0.0.1", 5022)
 
 
 class Web(Table):
+    """The [web] table: the dashboard and the metrics."""
+
     listen: Listen = Address("127.0.0.1", 8080)
 
 
 class Records(Table):
+    """The [records] table: what is kept, and for how long."""
+
     keep_days: PositiveFloat = 730
     image_budget_mb: NonNegativeInt = 50_000
     one_pass_in: NonNegativeInt = 50
@@ -123,6 +135,8 @@ class Records(Table):
 
 
 class Ejector(Table):
+    """The [ejector] table, against which `doctor` checks the deadline."""
+
     distance_mm: PositiveFloat
     belt_mm_per_s: PositiveFloat
     reaction_ms: NonNegativeInt = 50
@@ -134,6 +148,8 @@ def _workers_for_the_cores() -> int:
 
 
 class Line(Table):
+    """All the settings of one line."""
+
     state_dir: AnyPath = Field(Path("state"), validate_default=True)
     workers: int = Field(default_factory=_workers_for_the_cores, ge=1, le=64)
     deadline_ms: int = Field(1000, ge=50, le=9999)

@@ -17,15 +17,21 @@ class Protocol(Table):
 
 
 class Tcp(Protocol):
+    """The PLC socket, which is always on."""
+
     listen: Listen = Address("127.0.0.1", 5020)
 
 
 class Modbus(Protocol):
+    """Modbus TCP. Only the listed hosts and this machine may write."""
+
     listen: Listen = Address("127.0.0.1", 5021)
     writers: list[IPvAnyNetwork] = Field(default_factory=list)
 
 
 class OpcUa(Protocol):
+    """OPC UA, which is read-only."""
+
     has_own_process = True
 
     listen: Listen = Address("127.0.0.1", 4840)
@@ -41,6 +47,8 @@ class OpcUa(Protocol):
 
 
 class Plc(Table):
+    """The protocols that are on, and what applies to them all."""
+
     tcp: Tcp = Tcp()
     modbus: Modbus | None = None
     opcua: OpcUa | None = None

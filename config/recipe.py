@@ -20,7 +20,7 @@ from config.writing import commit_draft, draft_of, make_folder, write_draft
 
 FORMAT = 2  # it has every key of format 1, with the same meaning
 HEADER_FILE, MODEL_FILE = "recipe.toml", "model.npz"
-LESSON_FILE, REPORT_FILE, GOLDEN_FILE = "lesson.json", "report.html", "golden.jpg"
+TRAINING_FILE, REPORT_FILE, GOLDEN_FILE = "lesson.json", "report.html", "golden.jpg"
 GOLDEN_PX = 2048
 
 Method = Literal["learned", "paper"]
@@ -41,6 +41,8 @@ class CameraOverrides(Table):
 
 
 class Header(Table):
+    """The content of recipe.toml. The tables of the checks are validated when the recipe is loaded."""
+
     format: int = FORMAT
     name: str
     product: Product
@@ -104,7 +106,7 @@ class RecipeFiles:
 
     def with_sidecar_files(self) -> RecipeFiles:
         """With what its folder holds about this version, for a copy."""
-        papers = (self.folder / name for name in (LESSON_FILE, REPORT_FILE, GOLDEN_FILE))
+        papers = (self.folder / name for name in (TRAINING_FILE, REPORT_FILE, GOLDEN_FILE))
         return replace(self, extras={path.name: path if os.access(path, os.R_OK) else None for path in papers})
 
     def header(self) -> Header:

@@ -27,6 +27,8 @@ File = Annotated[AnyPath, _must_be(Path.is_file, "file")]
 
 
 class Address(NamedTuple):
+    """A host and a port."""
+
     host: str
     port: int
 

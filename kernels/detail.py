@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 
 from kernels.jit import inlined, kernel, reads, writes
-from kernels.lanes import LANES, floats, ints, least, load, load_wide, most, spread, store
+from kernels.lanes import LANES, broadcast, floats, ints, load, load_wide, maximum, minimum, store
 from kernels.lines import DETAIL_LIMIT, DETAIL_UNIT, MARGIN, REACH
 from kernels.memory import aligned
 
@@ -49,11 +49,11 @@ def _take_detail(level: Any, top: int, out: Any) -> None:
             padded[LANES - 1 - i], padded[LANES + width + i] = sums[i], sums[width - 1 - i]
         for step in range(0, width, LANES):
             x = min(step, width - LANES)  # the last step overlaps the one before
-            box = spread(0)
+            box = broadcast(0)
             for i in range(BACKGROUND):
                 box += load(padded, LANES + x - _HALF + i)
             detail = load(level, y * width + x) - ints(floats(box) * (1 / BACKGROUND**2) + 0.5)
-            store(out, (y - top + MARGIN) * out.shape[1] + x + MARGIN, least(most(detail, -32767), 32767))
+            store(out, (y - top + MARGIN) * out.shape[1] + x + MARGIN, minimum(maximum(detail, -32767), 32767))
 
 
 def take_detail(level: np.ndarray, band: range) -> np.ndarray:
@@ -81,11 +81,11 @@ def _pool_detail(detail: Any, cell: int, cap: int, out: Any) -> None:
     for y in range(out.shape[1]):
         for step in range(0, width, LANES):
             x = min(step, width - LANES)
-            darkest, lightest, energy = spread(0), spread(0), spread(0)
+            darkest, lightest, energy = broadcast(0), broadcast(0), broadcast(0)
             for row in range(y * cell + MARGIN, (y + 1) * cell + MARGIN):
                 own = load_wide(detail, row * pitch + x + MARGIN)
-                darkest, lightest = most(darkest, 0 - own), most(lightest, own)
-                energy += least(most(own, 0 - own), cap)
+                darkest, lightest = maximum(darkest, 0 - own), maximum(lightest, own)
+                energy += minimum(maximum(own, 0 - own), cap)
             store(columns, x, darkest)
             store(columns, width + x, lightest)
             store(columns, 2 * width + x, energy)
@@ -111,7 +111,7 @@ def _clip_detail(detail: Any, mask: Any, top: int, gain: float, out: Any) -> Non
         for step in range(0, width, LANES):
             x = min(step, width - LANES)
             at = (y - top + MARGIN) * out.shape[1] + x + MARGIN
-            clipped = least(most(floats(load_wide(detail, at)) * gain, -DETAIL_LIMIT), DETAIL_LIMIT)
+            clipped = minimum(maximum(floats(load_wide(detail, at)) * gain, -DETAIL_LIMIT), DETAIL_LIMIT)
             store(out, at, ints(clipped * floats(load(mask, y * width + x)) * (1 / 255)))
 
 

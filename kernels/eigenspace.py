@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from kernels.jit import kernel, reads, writes
-from kernels.lanes import LANES, ints, least, load, most, registers, spread, store, total
+from kernels.lanes import LANES, broadcast, ints, load, maximum, minimum, registers, store, total
 from kernels.lcv import FEATURES, PITCH, WEIGHT, Band
 
 _ROW = (FEATURES + 1) * PITCH
@@ -15,6 +15,8 @@ MAX_CELLS = 2**22
 
 
 class Moments(NamedTuple):
+    """The mean and the covariance of the nine colour features over some pixels."""
+
     pixels: float
     mean: np.ndarray  # (9,)
     covariance: np.ndarray  # (9, 9)
@@ -26,11 +28,11 @@ def _add_moments(planes: Any, columns: int, sums: Any) -> None:
     # Summing about one of the band's own pixels keeps float32 accurate, though angles vary by a thousandth.
     origin = planes[0, :, 0]
     centred, first, second = registers(FEATURES, 0.0), registers(FEATURES, 0.0), registers(_PRODUCTS, 0.0)
-    weights = spread(0.0)
+    weights = broadcast(0.0)
     for i in range(FEATURES):
-        first[i] = spread(0.0)
+        first[i] = broadcast(0.0)
     for i in range(_PRODUCTS):
-        second[i] = spread(0.0)
+        second[i] = broadcast(0.0)
     for row in range(len(planes)):
         for at in range(row * _ROW, row * _ROW + columns, LANES):
             weight = load(planes, at + WEIGHT * PITCH)
@@ -54,6 +56,8 @@ def _add_moments(planes: Any, columns: int, sums: Any) -> None:
 
 
 class MomentSums:
+    """Adds up bands of features, and gives their `Moments`."""
+
     def __init__(self) -> None:
         self._sums = np.zeros((FEATURES + 1, FEATURES + 1))
 
@@ -76,12 +80,12 @@ def _add_counts(planes: Any, columns: int, to_bins: Any, shape: Any, counts: Any
         for x in range(0, columns, LANES):
             for i in range(FEATURES):
                 features[i] = load(planes, row * _ROW + i * PITCH + x)
-            cell = spread(0)
+            cell = broadcast(0)
             for axis in range(len(shape)):
-                place = spread(to_bins[axis, FEATURES])
+                place = broadcast(to_bins[axis, FEATURES])
                 for i in range(FEATURES):
                     place += features[i] * to_bins[axis, i]
-                cell = cell * shape[axis] + ints(least(most(place, 0), shape[axis] - 1))
+                cell = cell * shape[axis] + ints(minimum(maximum(place, 0), shape[axis] - 1))
             store(cells, x, (cell + 1) * ints(load(planes, row * _ROW + WEIGHT * PITCH + x)))
         for x in range(columns):  # apart from the arithmetic, so that the scattered increments overlap
             counts[cells[x]] += 1

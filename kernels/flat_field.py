@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kernels.jit import kernel, reads, writes
-from kernels.lanes import LANES, floats, ints, least, load, most, store
+from kernels.lanes import LANES, floats, ints, load, maximum, minimum, store
 
 
 @functools.cache
@@ -20,7 +20,7 @@ def _kernel(dtype: str) -> Callable[..., None]:
             for step in range(0, width, LANES):
                 x = min(step, width - LANES)  # the last step overlaps the one before
                 value = (floats(load(raw, y * width + x)) - load(dark, table + x)) * load(gain, table + x) + 0.5
-                store(out, y * width + x, ints(least(most(value, 0), 255)))
+                store(out, y * width + x, ints(minimum(maximum(value, 0), 255)))
 
     return correct
 

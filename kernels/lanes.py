@@ -21,6 +21,8 @@ SHORT_LANES = 32
 
 
 class Lanes(types.Type):
+    """A Numba type for one vector of values, which LLVM maps onto the processor's vector registers."""
+
     def __init__(self, element: Any, machine: Any, count: int = LANES) -> None:
         self.element = element
         self.vector = ir.VectorType(machine, count)
@@ -86,12 +88,12 @@ def _instruction(name: str, *leading: str, **options: Any) -> Callable[..., Any]
     return lambda builder, left, right: getattr(builder, name)(*leading, left, right, **options)
 
 
-def least(left: Any, right: Any) -> Any:
+def minimum(left: Any, right: Any) -> Any:
     """The smaller in each lane."""
     raise TypeError("for kernels only")
 
 
-def most(left: Any, right: Any) -> Any:
+def maximum(left: Any, right: Any) -> Any:
     """The larger in each lane."""
     raise TypeError("for kernels only")
 
@@ -110,12 +112,12 @@ for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==",
 for _name, _opcode in {"and_": "and_", "or_": "or_", "xor": "xor", "lshift": "shl", "rshift": "ashr"}.items():
     _define([getattr(operator, _name)], None, _instruction(_opcode))
 _define([operator.truediv], _instruction("fdiv"), None)
-_define([least], _choose("fcmp_ordered", "<"), _choose("icmp_signed", "<"))
-_define([most], _choose("fcmp_ordered", ">"), _choose("icmp_signed", ">"))
+_define([minimum], _choose("fcmp_ordered", "<"), _choose("icmp_signed", "<"))
+_define([maximum], _choose("fcmp_ordered", ">"), _choose("icmp_signed", ">"))
 
 
 @intrinsic
-def spread(_: Any, value: Any) -> Any:
+def broadcast(_: Any, value: Any) -> Any:
     """A scalar in every lane."""
     kind = _holding(value)
     return kind(value), lambda context, builder, _, values: _spread(context, builder, values[0], value, kind)
@@ -208,7 +210,7 @@ def _fold(combine: Callable[..., Any]) -> Any:
     return fold
 
 
-total, highest = _fold(operator.add), _fold(most)  # over the lanes, to one scalar
+total, highest = _fold(operator.add), _fold(maximum)  # over the lanes, to one scalar
 
 
 def _address(context: Any, builder: Any, array: Any, value: Any, offset: Any, count: int) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kernels.jit import inlined, kernel, reads, writes
-from kernels.lanes import LANES, floats, load, most, spread, store, total, where
+from kernels.lanes import LANES, broadcast, floats, load, maximum, store, total, where
 
 BLOCK = LANES  # the paper's smallest block; one row of it is one Lanes
 CONTRAST_BINS = 8
@@ -18,8 +18,8 @@ def _unit(grey: Any, at: int) -> tuple[Any, Any, Any]:
     """LBP code, contrast and squared Sobel gradient of the 16 pixels from the flat offset `at`."""
     width = grey.shape[1]
     centre = load(grey, at)
-    code, ones, high, everything = spread(0), spread(0), spread(0), spread(0)
-    across, along = spread(0), spread(0)
+    code, ones, high, everything = broadcast(0), broadcast(0), broadcast(0), broadcast(0)
+    across, along = broadcast(0), broadcast(0)
     for bit in range(8):
         dy, dx = _NEIGHBOURS[bit]
         value = load(grey, at + dy * width + dx)
@@ -31,14 +31,14 @@ def _unit(grey: Any, at: int) -> tuple[Any, Any, Any]:
         across += value * (dx * (2 - abs(dy)))
         along += value * (dy * (2 - abs(dx)))
     # The mean of the ones less the mean of the zeros, with one division. It is 0 when either group is empty.
-    contrast = floats(high * 8 - everything * ones) / floats(most(ones * (8 - ones), 1))
+    contrast = floats(high * 8 - everything * ones) / floats(maximum(ones * (8 - ones), 1))
     return code, contrast, across * across + along * along
 
 
 @inlined
 def count_block(grey: Any, mask: Any, at: int, contrast_edges: Any, edge_squared: int, cells: Any, out: Any) -> int:
     """Fill `out` (BINS + spare) with the LBP/C histogram of the block at `at`; return its Sobel edge pixels."""
-    edges = spread(0)
+    edges = broadcast(0)
     for row in range(BLOCK):
         code, contrast, gradient = _unit(grey, at + row * grey.shape[1])
         for i in range(CONTRAST_BINS - 1):

@@ -13,7 +13,7 @@ import numpy as np
 from numba import types
 
 from kernels.jit import inlined, kernel, reads, writes
-from kernels.lanes import LANES, floats, ints, load, median, registers, spread, sqrt, store, where
+from kernels.lanes import LANES, broadcast, floats, ints, load, median, registers, sqrt, store, where
 from kernels.memory import aligned, flat_rows
 
 WINDOWS = (3, 5, 7, 9)
@@ -99,7 +99,7 @@ def _start_sums(angles: Any, window: int, columns: int, sums: Any, new: int) -> 
     reach = window - 1
     for x in range(0, columns, LANES):
         at = reach * PITCH + LANES + x
-        run = spread(0)
+        run = broadcast(0)
         for dx in range(1, window):
             run += load(angles, at + dx * PITCH)
         store(sums, new * window * PITCH + x, run)
@@ -118,7 +118,7 @@ def _slide_sums(angles: Any, window: int, columns: int, sums: Any, owed: Any, ne
     gained, repaid = (old * reach + gap - 1) * window * PITCH, (new * reach + reach - gap) * window * PITCH
     for x in range(0, columns, LANES):
         at = reach * PITCH + LANES + x
-        upwards, downwards = spread(0), spread(0)
+        upwards, downwards = broadcast(0), broadcast(0)
         for dx in range(window):
             upwards += load(angles, at + dx * PITCH)
             downwards += load(angles, at - dx * PITCH + dx)
@@ -175,7 +175,7 @@ def _band_kernel(window: int) -> Callable[..., None]:
                 cut = median(keys, count)
 
                 # The others become the least and the greatest key in turn, which leaves the median where it is.
-                filler = spread(0)
+                filler = broadcast(0)
                 for j in range(window):
                     slot = _wrap(oldest + j, window)
                     for i in range(window):
@@ -188,7 +188,7 @@ def _band_kernel(window: int) -> Callable[..., None]:
             weights, counted = (written * (FEATURES + 1) + WEIGHT) * PITCH, (y - half) * mask.shape[1] + left + half
             for x in range(0, done, LANES):
                 store(out, weights + x, where(load(mask, counted + x) != 0, 1.0, 0.0))
-            store(out, weights + done, spread(0.0))
+            store(out, weights + done, broadcast(0.0))
             written += 1
 
     return band
@@ -203,7 +203,7 @@ def _wrap(slot: int, window: int) -> int:
 def _describe(colours: Any, oldest: int, window: int, x: int, pick: Any, out: Any, to: int) -> None:
     """Equation 5: the pixel, its LCV (the key `pick`), and the window's standard deviations about the LCV."""
     position = pick & (1 << _POSITION_BITS) - 1
-    length, beta, gamma = sqrt(floats(pick >> _POSITION_BITS)), spread(0.0), spread(0.0)
+    length, beta, gamma = sqrt(floats(pick >> _POSITION_BITS)), broadcast(0.0), broadcast(0.0)
     for j in range(window):
         row = _wrap(oldest + j, window) * _PLANES * PITCH + LANES + x
         for i in range(window):
@@ -217,10 +217,10 @@ def _describe(colours: Any, oldest: int, window: int, x: int, pick: Any, out: An
 
 @inlined
 def _describe_plane(colours: Any, oldest: int, window: int, x: int, common: Any, out: Any, to: int) -> None:
-    squared = spread(0.0)
+    squared = broadcast(0.0)
     for j in range(window):
         row = _wrap(oldest + j, window) * _PLANES * PITCH + LANES + x
-        along = spread(0.0)  # a sum per row keeps the chain of dependent additions short
+        along = broadcast(0.0)  # a sum per row keeps the chain of dependent additions short
         for i in range(window):
             difference = load(colours, row + i) - common
             along += difference * difference

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from kernels.jit import kernel, reads, writes
-from kernels.lanes import LANES, floats, ints, least, load, most, spread, store
+from kernels.lanes import LANES, broadcast, floats, ints, load, maximum, minimum, store
 
 LEVEL = 168  # the grey of a pixel that is as expected
 BLACK = 16  # grey levels added before a logarithm or a ratio, so that the noise of dark pixels does not explode
@@ -23,12 +23,12 @@ def _level(seen: Any, expected: Any, light: Any, light_rows: int, tones: Any, ou
             gain, offset = load(light, above + x), load(light, above + pitch + x)
             gain += (load(light, above + 2 * pitch + x) - gain) * low_share
             offset += (load(light, above + 3 * pitch + x) - offset) * low_share + BLACK
-            own, printed, packed = load(seen, y * width + x), load(expected, y * width + x), spread(0)
+            own, printed, packed = load(seen, y * width + x), load(expected, y * width + x), broadcast(0)
             weight = floats(printed >> 24 & 255) * full
             for channel in range(3):
                 wanted = floats(printed >> 8 * channel & 255) * tones[channel, 0] + tones[channel, 1]
-                ratio = (floats(own >> 8 * channel & 255) + BLACK) / most(wanted * gain + offset, 1)
-                packed = packed | ints(least(most((ratio - 1) * weight + (LEVEL + 0.5), 0), 255)) << 8 * channel
+                ratio = (floats(own >> 8 * channel & 255) + BLACK) / maximum(wanted * gain + offset, 1)
+                packed = packed | ints(minimum(maximum((ratio - 1) * weight + (LEVEL + 0.5), 0), 255)) << 8 * channel
             store(out, y * width + x, packed)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 
 from kernels.jit import inlined, kernel, reads, writes
-from kernels.lanes import SHORT_LANES, least, load, most, scaled, spread, store
+from kernels.lanes import SHORT_LANES, broadcast, load, maximum, minimum, scaled, store
 from kernels.memory import aligned
 
 DIRECTIONS = 16
@@ -106,7 +106,7 @@ def _ridges_of_tile(detail: Any, corner: int, direction: int, gain: int, size: A
     for y in range(-reach - FLANK, rows + reach + FLANK):
         paired, single = 2 * _PLANE + (y + REACH) * _PAIR_PITCH + 2 * _SIDE, corner + y * pitch
         for x in range(-_SIDE, columns + _SIDE, SHORT_LANES):
-            summed = spread(np.int16(0))
+            summed = broadcast(np.int16(0))
             for i in range(_PAIRS):
                 summed += load(planes, paired + terms[i, 0] * _PAIR_PITCH + terms[i, 1] + x)
             for i in range(_PAIRS, LENGTH - _PAIRS):
@@ -115,7 +115,7 @@ def _ridges_of_tile(detail: Any, corner: int, direction: int, gain: int, size: A
     for y in range(_HALO - reach, _HALO + rows + reach):
         for at in range(y * _PITCH, y * _PITCH + columns + 2 * _SIDE, SHORT_LANES):
             own, one, other = load(planes, at), load(planes, at - flank), load(planes, at + flank)
-            store(planes, _PLANE + at, own - least(most(own, least(one, other)), most(one, other)))
+            store(planes, _PLANE + at, own - minimum(maximum(own, minimum(one, other)), maximum(one, other)))
 
 
 @inlined
@@ -131,11 +131,11 @@ def _pool_tile(sums: Any, direction: int, rows: int, columns: int, cell: int, pe
             for row in range(y * cell, (y + 1) * cell):
                 at = _PLANE + (row + _HALO) * _PITCH + _SIDE + x
                 low = high = load(sums, at)
-                dark, light = least(dark, low), most(light, high)
+                dark, light = minimum(dark, low), maximum(light, high)
                 for outer in at - end, at + end:
                     a, b, c = load(sums, outer - side), load(sums, outer), load(sums, outer + side)
-                    low, high = low + least(least(a, b), c), high + most(most(a, b), c)
-                long_dark, long_light = least(long_dark, low), most(long_light, high)
+                    low, high = low + minimum(minimum(a, b), c), high + maximum(maximum(a, b), c)
+                long_dark, long_light = minimum(long_dark, low), maximum(long_light, high)
             store(peaks, to, dark)
             store(peaks, plane + to, light)
             store(peaks, 2 * plane + to, long_dark)
@@ -150,7 +150,7 @@ def _pool_lines(detail: Any, gains: Any, cell: int, sums: Any, out: Any) -> None
         for left in range(0, width, _TILE_COLUMNS):
             rows, columns = min(_TILE_ROWS, height - top), min(_TILE_COLUMNS, width - left)
             for at in range(0, peaks.size, SHORT_LANES):
-                store(peaks, at, spread(np.int16(0)))
+                store(peaks, at, broadcast(np.int16(0)))
             corner = (top + MARGIN) * detail.shape[1] + left + MARGIN
             for way in range(len(_WAYS)):
                 _pair_up(detail, corner, way, rows, columns, sums)

@@ -8,7 +8,7 @@ from numba import types
 
 from kernels.jit import inlined, kernel, reads, writes
 from kernels.kmeans import MAX_CLUSTERS, cluster_greys
-from kernels.lanes import SHORT_LANES, load, spread, store, total, where
+from kernels.lanes import SHORT_LANES, broadcast, load, store, total, where
 from kernels.lbp import BINS, BLOCK, CONTRAST_BINS, count_block
 from kernels.memory import aligned
 from kernels.split_merge import NODE_OF_BLOCK, NODES, SIDE, add_up, merge, split
@@ -31,7 +31,7 @@ class Segmentation(NamedTuple):
 @inlined
 def _count_greys(grey: Any, mask: Any, at: int, cells: Any, histograms: Any) -> tuple[int, int]:
     """Add a block to the section's grey histogram; return its pixels and their sum."""
-    pixels, summed = spread(0), spread(0)
+    pixels, summed = broadcast(0), broadcast(0)
     for row in range(BLOCK):
         counts, value = load(mask, at + row * grey.shape[1]) != 0, load(grey, at + row * grey.shape[1])
         pixels, summed = where(counts, pixels + 1, pixels), where(counts, summed + value, summed)
@@ -47,7 +47,7 @@ def _count_tones(grey: Any, mask: Any, at: int, starts: Any, clusters: int, pixe
     """A block's histogram of cluster labels, by counting the pixels at or above each cluster's start."""
     out[:] = 0
     for i in range(1, clusters):
-        above = spread(0)
+        above = broadcast(0)
         for row in range(at, at + BLOCK * grey.shape[1], grey.shape[1]):
             above += where(where(load(mask, row) != 0, load(grey, row), -1) >= starts[i], 1, 0)
         out[i - 1] = pixels - total(above)

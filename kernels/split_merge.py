@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kernels.jit import inlined
-from kernels.lanes import SHORT_LANES, load, most, spread, store, total, weighted_sum
+from kernels.lanes import SHORT_LANES, broadcast, load, maximum, store, total, weighted_sum
 from kernels.lbp import BINS
 
 SIDE = 8  # blocks along a section
@@ -32,11 +32,11 @@ NODE_OF_BLOCK = _node_of_block()
 def _mks(histograms: Any, bins: int, pixels: Any, a: int, b: int) -> float:
     """Equation 1a, the L1 distance of two normalised histograms. Cross-multiplied, it is exact in int32."""
     pitch = histograms.shape[1]
-    summed = spread(0)
+    summed = broadcast(0)
     for at in range(0, bins, SHORT_LANES):  # the positive and the negative differences are equal in sum
         one, other = load(histograms, a * pitch + at), load(histograms, b * pitch + at)
         first = weighted_sum(one, other, pixels[b], -pixels[a], 0)
-        summed += most(first, 0) + most(weighted_sum(one, other, pixels[b], -pixels[a], 1), 0)
+        summed += maximum(first, 0) + maximum(weighted_sum(one, other, pixels[b], -pixels[a], 1), 0)
     return 2 * total(summed) / (pixels[a] * pixels[b])
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from kernels.jit import kernel, reads, writes
-from kernels.lanes import floats, highest, load, most, registers, spread, where
+from kernels.lanes import broadcast, floats, highest, load, maximum, registers, where
 from kernels.lbp import BLOCK
 
 SPOT = 4  # pixels a side: a millimetre on the slate paper's rig
@@ -20,16 +20,16 @@ def _strongest(grey: Any, mask: Any, background: Any, out: Any) -> None:
         for x in range(out.shape[1]):
             for row in range(_ROWS):
                 at = (y * BLOCK + row) * grey.shape[1] + x * BLOCK
-                summed = spread(0.0)
+                summed = broadcast(0.0)
                 for i in range(at, at + SPOT):
                     summed += where(load(mask, i) != 0, floats(load(grey, i)) - background[y, x], 0.0)
                 across[row] = summed
-            strongest = spread(0.0)
+            strongest = broadcast(0.0)
             for row in range(BLOCK):
-                summed = spread(0.0)
+                summed = broadcast(0.0)
                 for i in range(SPOT):
                     summed += across[row + i]
-                strongest = most(strongest, most(summed, 0 - summed))
+                strongest = maximum(strongest, maximum(summed, 0 - summed))
             out[y, x] = highest(strongest) / SPOT**2
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from kernels.jit import kernel, reads, writes
-from kernels.lanes import LANES, ints, least, load, most, registers, spread, store, tally_colour
+from kernels.lanes import LANES, broadcast, ints, load, maximum, minimum, registers, store, tally_colour
 from kernels.lcv import FEATURES, PITCH, WEIGHT, Band
 from kernels.memory import flat_rows
 
@@ -19,13 +19,13 @@ def _add_colours(planes: Any, corner: int, pitch: int, columns: int, rgb: Any, t
     bins = np.empty(PITCH, np.uint32)
     weights = registers(FEATURES, 0.0)
     for i in range(FEATURES):
-        weights[i] = spread(to_bin[i])
+        weights[i] = broadcast(to_bin[i])
     for row in range(len(planes)):
         for x in range(0, columns, LANES):
-            place = spread(to_bin[FEATURES])
+            place = broadcast(to_bin[FEATURES])
             for i in range(FEATURES):
                 place += load(planes, row * _ROW + i * PITCH + x) * weights[i]
-            place = least(most(place, 0), BINS - 1) + 1
+            place = minimum(maximum(place, 0), BINS - 1) + 1
             store(bins, x, ints(place * load(planes, row * _ROW + WEIGHT * PITCH + x)))
         for x in range(columns):  # unsigned, so that Numba adds no test for a negative index
             tally_colour(sums, 4 * bins[np.uintp(x)], rgb, corner + row * pitch + 3 * x)

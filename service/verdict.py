@@ -68,6 +68,8 @@ def boxes_meet(one: Box, other: Box, within_px: int = 0) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Defect:
+    """One fault on a part, with its place and its size."""
+
     kind: str
     box: Box
     score: float
@@ -79,6 +81,8 @@ class Defect:
 
 @dataclass(frozen=True, slots=True)
 class Streak:
+    """Columns of a scan down which a defect runs."""
+
     first: int  # column
     last: int
     off_part: bool  # it shows on the belt too
@@ -109,6 +113,8 @@ def highest(*scores: float) -> float:
 
 @dataclass(frozen=True, slots=True)
 class CheckResult:
+    """What one check found in one part."""
+
     score: float  # 1.0 is the limit
     measures: dict[str, Any] = field(default_factory=dict)
     defects: tuple[Defect, ...] = ()
@@ -233,6 +239,8 @@ def _rounded(score: float | None) -> float | None:
 
 @dataclass(frozen=True, slots=True)
 class RecipeRef:
+    """Which version of which recipe a part is judged by."""
+
     number: int
     version: str
     name: str = ""
@@ -241,6 +249,8 @@ class RecipeRef:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The final word on one part: a judgement, with the part's id and all that was in force when it came."""
+
     part: int
     recipe: RecipeRef
     last_row_at: float  # seconds on the monotonic clock

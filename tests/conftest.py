@@ -8,7 +8,7 @@ from hypothesis import settings
 from acquisition.images import write_image
 from acquisition.simulator import slates, tiles
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 from tests.camera.camera import Camera, build_producer
 from tests.daemon import write_line
 
@@ -76,7 +76,9 @@ def taught(tmp_path_factory):
     def run(scans, product="tile", **choices):
         choices.setdefault("checks", ["shade" if product == "tile" else "texture"])
         folder = tmp_path_factory.mktemp("recipe")
-        result = teach([f"{i}.png" for i in range(len(scans))], scans.__getitem__, Choices(product, **choices), folder)
+        result = teach(
+            [f"{i}.png" for i in range(len(scans))], scans.__getitem__, TrainingOptions(product, **choices), folder
+        )
         result.files.write(folder)
         return folder, load_recipe(result.files), result.notes
 

@@ -18,6 +18,8 @@ WHITE_LEVEL = 230  # what the white reference reads after correction, on any rig
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
+    """What `camera calibrate` measured: the flat field, and perhaps the scale and the lens."""
+
     pixel_format: str
     dtype: str
     dark: np.ndarray  # float32 (1 or 2, width[, 3]), in the units of the unpacked values

@@ -12,6 +12,8 @@ _LEAST_WIDTH = 0.5  # of the sensor
 
 @dataclass(frozen=True, slots=True)
 class Scale:
+    """The size of a pixel and the lens's distortion, and how closely the chessboard fitted them."""
+
     mm_per_px: tuple[float, float]
     lens: float
     misfit_px: float

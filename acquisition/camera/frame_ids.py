@@ -5,6 +5,8 @@ _MOST_MISSING = 256  # a longer jump is a counter that restarted, not so many pa
 
 
 class FrameIds:
+    """Follows the numbers of a camera's frames, to tell how many were lost."""
+
     def __init__(self) -> None:
         self._last: int | None = None
         self._discarded = self.wraps = 0

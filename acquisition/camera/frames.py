@@ -33,6 +33,8 @@ logging.getLogger("harvesters").setLevel(logging.CRITICAL)
 
 @dataclass(frozen=True, slots=True)
 class Frame:
+    """One buffer of rows from the driver, with the time at which it ended."""
+
     pixels: np.ndarray | None  # None if it was lost; fewer rows than the height if it was cut short
     at: float
     sensor: bool | None = None  # from its chunk data

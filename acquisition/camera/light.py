@@ -10,7 +10,9 @@ _FOLLOW_ROWS = 200  # over which the strip is averaged
 _DRIFT, _DRIFT_CLEARS, _FAILED = 0.05, 0.03, 0.5  # shares of the lamp's light at calibration
 
 
-class Light:
+class LightCorrection:
+    """Corrects rows by the flat field, and for the lamp's drift where there is a white strip."""
+
     def __init__(self, calibration: Calibration, strip: tuple[int, int] | None) -> None:
         self._dark, self._gain = calibration.dark, calibration.gain
         self._strip = slice(*strip) if strip else None

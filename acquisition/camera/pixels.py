@@ -26,6 +26,8 @@ _GROUPS = {
 
 @dataclass(frozen=True, slots=True)
 class RowFormat:
+    """How the pixels of a row are packed into the driver's buffer."""
+
     name: str
     width: int
     packing: str

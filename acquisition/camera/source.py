@@ -22,6 +22,8 @@ _REPEATED_FRAMES = 3  # in a row are a frozen camera
 
 
 class CameraSource(Source):
+    """A GenICam camera as a `Source`."""
+
     def __init__(self, settings: GenicamSource, undo_lens: bool = True) -> None:
         self._settings, self.frames = settings, FrameStream(settings)
         self._black_scans = 0
@@ -49,9 +51,9 @@ class CameraSource(Source):
 
         self._light, frames.copy_out, sources = None, eight_bits, np.arange(width)[self.columns]
         if calibration:
-            from acquisition.camera.light import Light  # Numba is slow to import, and only this needs it
+            from acquisition.camera.light import LightCorrection  # Numba is slow to import, and only this needs it
 
-            self._light = Light(calibration, settings.white_strip)
+            self._light = LightCorrection(calibration, settings.white_strip)
             frames.copy_out = self._light.correct
             sources = calibration.straightened(sources) if undo_lens else sources
         elif settings.white_strip:

@@ -19,6 +19,8 @@ _UNSENSED_PARTS = 3
 
 
 class Trigger(ABC):
+    """A way to tell which of a camera's rows hold a part. There is one subclass for each value of `trigger`."""
+
     trouble = ""  # with the sensor
 
     def __init__(self, settings: GenicamSource, height: int, columns: slice) -> None:
@@ -96,7 +98,7 @@ class WhileActive(Trigger):
         return Rows(np.empty((0, 0), np.uint8), np.empty(0, bool), at, ends_part=True)
 
 
-class Level(Trigger):
+class LevelTrigger(Trigger):
     """The camera runs free, and each frame holds the sensor's level. The rows show up a sensor that stays off."""
 
     def __init__(self, settings: GenicamSource, height: int, columns: slice) -> None:
@@ -137,4 +139,9 @@ class InRows(Trigger):
         return Rows(pixels, seen, frame.at, lost=lost)
 
 
-TRIGGERS: dict[str, type[Trigger]] = {"frame": FixedLength, "active": WhileActive, "level": Level, "rows": InRows}
+TRIGGERS: dict[str, type[Trigger]] = {
+    "frame": FixedLength,
+    "active": WhileActive,
+    "level": LevelTrigger,
+    "rows": InRows,
+}

@@ -18,6 +18,8 @@ _LONGEST_DESIGN = 12  # times its breadth
 
 
 class SimulatedLine:
+    """A numbered series of simulated parts. A number always gives the same scan and the same fault."""
+
     def __init__(self, settings: SimulatorSource) -> None:
         self._settings = settings
         product = tiles if settings.product == "tile" else slates
@@ -50,5 +52,5 @@ def _printing(settings: SimulatorSource) -> printed.PrintedTiles:
     short, long = sorted(design.shape[:2])
     if long > _LONGEST_DESIGN * short or short < 16:
         raise InputError(f"{settings.design_file}: is too narrow to cut square tiles from")
-    job = printed.Job(min(np.sqrt(short * long / _TILES_IN_A_DESIGN), 0.9 * short), settings.faces)
+    job = printed.PrintJob(min(np.sqrt(short * long / _TILES_IN_A_DESIGN), 0.9 * short), settings.faces)
     return printed.PrintedTiles(np.atleast_3d(design) * np.ones(3, np.uint8), job, settings.design)

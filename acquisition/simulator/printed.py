@@ -25,7 +25,7 @@ _OVERSAMPLING = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class PrintJob:
     """What the printer is told, and what the plant is like."""
 
     cut_px: float  # a fired tile's side, in the design's pixels
@@ -39,7 +39,7 @@ class Job:
 class PrintedTiles:
     """One product on one line. `seed` chooses the printer and the faces."""
 
-    def __init__(self, design: np.ndarray, job: Job, seed: int = 0) -> None:
+    def __init__(self, design: np.ndarray, job: PrintJob, seed: int = 0) -> None:
         rng = np.random.default_rng([5, seed])
         self._job, self._printer, self._side = job, Printer(rng, MM_PER_PX[0]), round(job.scan_px * _SHARE_OF_SCAN)
         zoom = self._side / job.cut_px

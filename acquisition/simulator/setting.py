@@ -17,6 +17,8 @@ _LENS_PX, _SHADOW_PX = 0.6, 4
 
 @dataclass(frozen=True, slots=True)
 class Setting:
+    """The conveyor that a simulated tile lies on, and the tile's outline and edge."""
+
     conveyor: ConveyorKind = "flat"
     format: TileFormat = "square"
     edge: EdgeFinish = "cut"

@@ -30,7 +30,7 @@ _SLIP, _ROLL = 0.006, 0.15  # of the scan: how far a fixed print, and a rolled o
 
 
 @dataclass(frozen=True, slots=True)
-class Variation:
+class TileVariation:
     """Standard deviations between good tiles. Colours are in CIELAB units."""
 
     lightness: float = 0.15
@@ -40,7 +40,7 @@ class Variation:
     sensor: float = 1.5  # grey levels
 
 
-NORMAL = Variation()
+NORMAL = TileVariation()
 
 
 class TileDesign:
@@ -50,7 +50,7 @@ class TileDesign:
     another stretch of a larger print. From 12 on that repeats, in other colours.
     """
 
-    def __init__(self, design: int, scan_px: int = 1000, faces: int = 1, variation: Variation = NORMAL) -> None:
+    def __init__(self, design: int, scan_px: int = 1000, faces: int = 1, variation: TileVariation = NORMAL) -> None:
         rng = np.random.default_rng([1, design])
         self._scan_px, self._variation = scan_px, variation
         pattern = PATTERNS[design % len(PATTERNS)]

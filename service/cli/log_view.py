@@ -26,6 +26,8 @@ _NEWS = {
 
 
 class LogView:
+    """Reads the daemon's log line by line, and keeps the state, the alarms and the yield that it shows."""
+
     def __init__(self) -> None:
         self._state, self._recipe, self._time = "state not yet seen", "", ""
         self._standing: dict[str, str] = {}

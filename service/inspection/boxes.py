@@ -64,9 +64,9 @@ def _trace(cells: np.ndarray, corner: np.ndarray, cell_px: int, picture: np.ndar
         usual = np.sort(smooth[::2, ::2][around])
         middle = (usual[len(usual) // 2] + usual[(len(usual) - 1) // 2]) / 2
         low, high = (np.float32(extreme) - middle for extreme in cv2.minMaxLoc(smooth, within.view(np.uint8))[:2])
-        unrest = cv2.norm(usual - cv2.mean(usual)[0], cv2.NORM_L1) / len(usual)
+        noise = cv2.norm(usual - cv2.mean(usual)[0], cv2.NORM_L1) / len(usual)
         # A coarser view wins only if it is much clearer, since it swells a small defect.
-        clarity = max(-low, high) / (1.25 * unrest + 1e-3) / (blur / _BLURS_PX[0]) ** 0.4
+        clarity = max(-low, high) / (1.25 * noise + 1e-3) / (blur / _BLURS_PX[0]) ** 0.4
         if clarity > best:
             best, contrast = clarity, (smooth - middle) / (low if -low > high else high)
     if contrast is None:

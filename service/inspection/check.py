@@ -19,7 +19,7 @@ ThresholdRule = Literal["range", "sigma"]
 Track = Callable[[Sequence[Any], str], Iterator[Any]]  # walks the items, and may show progress under the title
 
 LEAST_PARTS = 5  # that anything is taught from
-FOLDS = 4  # a part's fold is its place in the lesson, modulo this
+FOLDS = 4  # a part's fold is its place in the training set, modulo this
 
 
 def evenly_spaced(count: int, most: int) -> list[int]:
@@ -37,6 +37,8 @@ def within(name: str, arrays: Arrays) -> Arrays:
 
 
 class CheckSettings(Table):
+    """What every check's table in a recipe has."""
+
     sensitivity: PositiveFloat = Field(1.0, description="multiplies every score of this check: higher is stricter")
 
 
@@ -49,7 +51,7 @@ class Classes:
 
 
 @dataclass(slots=True)
-class Lesson:
+class TrainingSet:
     """The good parts, which are read as they are walked, and the choices of whoever teaches."""
 
     header: Header
@@ -69,10 +71,10 @@ class Lesson:
         return map(self.part, self.track(range(len(self.names)), title))
 
     def some(self, most: int) -> list[int]:
-        """Parts from all through the lesson."""
+        """Parts from all through the training set."""
         return evenly_spaced(len(self.names), most)
 
-    def aside(self, share: float) -> Lesson:
+    def aside(self, share: float) -> TrainingSet:
         """A copy for teaching a second model, with this share of the false rejects. What that finds is not told."""
         told = {"notes": [], "left_out": set(self.left_out), "findings": {}, "without_fold": {}}
         return replace(self, false_reject=min(share * self.false_reject, 0.4), **told)  # type: ignore[arg-type]
@@ -120,7 +122,7 @@ class Check(ABC):
 
     @staticmethod
     @abstractmethod
-    def teach(lesson: Lesson) -> tuple[Table, Arrays]: ...
+    def teach(training_set: TrainingSet) -> tuple[Table, Arrays]: ...
 
     @abstractmethod
     def __init__(self, header: Header, settings: Any, arrays: Arrays) -> None:

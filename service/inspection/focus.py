@@ -26,6 +26,8 @@ _NOISE_PX = 256
 
 
 class FocusSettings(Table):
+    """The [focus] table of a recipe, by which a scan's softness is turned into a blur."""
+
     alarm_px: PositiveFloat = Field(description="the blur, beyond that of the taught scans, that raises the alarm")
     limit_px: PositiveFloat = Field(description="beyond this blur the proof does not hold, and no part passes")
     softness: list[float] = Field(

@@ -11,17 +11,21 @@ from config.files import Table
 from service.inspection.part.part import Part
 from service.verdict import CheckResult, Defect
 
-Kind = Literal["spot", "line", "patch", "edge chip", "corner", "hole", "size"]
+DefectKind = Literal["spot", "line", "patch", "edge chip", "corner", "hole", "size"]
 Share = Annotated[float, Field(ge=0, le=1)]
 _SAME_WITHIN_PX = 16
 
 
 class Allowance(Table):
+    """How large a defect may be, and how many of them there may be."""
+
     size: PositiveFloat
     count: PositiveInt | None = None  # any number
 
 
 class KindGrades(Table):
+    """For one kind of defect: what is ignored, and what makes a part second grade."""
+
     ignore: Allowance | None = None
     second: Allowance | None = None
 
@@ -33,6 +37,8 @@ class KindGrades(Table):
 
 
 class Zone(Table):
+    """A rectangle of the part in which defects do not count, as shares of its sides."""
+
     across: tuple[Share, Share]
     along: tuple[Share, Share]
 
@@ -44,11 +50,13 @@ class Zone(Table):
 
 
 class Grading(Table):
-    grades: dict[Kind, KindGrades] = Field(default_factory=dict)
+    """The defects that a recipe allows."""
+
+    grades: dict[DefectKind, KindGrades] = Field(default_factory=dict)
     skip: list[Zone] = Field(default_factory=list)
 
 
-Found = tuple[str, Defect]  # with its check
+CheckedDefect = tuple[str, Defect]  # with its check
 
 
 def grade(results: dict[str, CheckResult], part: Part, rules: Grading) -> dict[str, CheckResult]:
@@ -94,14 +102,14 @@ def _skipped(defect: Defect, part: Part, zones: list[Zone]) -> bool:
     return any((shares >= low).all() and (shares <= high).all() for low, high in bounds)
 
 
-def _same_defects(found: list[Found]) -> list[list[Found]]:
+def _same_defects(found: list[CheckedDefect]) -> list[list[CheckedDefect]]:
     """Groups, each led by the one to report: geometry's if it can be, since it knows a chip from a spot."""
 
     def inside(inner: Defect, outer: Defect) -> bool:
         (x, y, width, height), (left, top, across, along) = inner.box, outer.box
         return max(left - x, top - y, x + width - left - across, y + height - top - along) <= _SAME_WITHIN_PX
 
-    groups: list[list[Found]] = []
+    groups: list[list[CheckedDefect]] = []
     for name, defect in sorted(found, key=lambda each: (not CHECK_KINDS[each[0]].knows_edges, -each[1].size)):
         for group in groups:
             check, lead = group[0]

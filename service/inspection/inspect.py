@@ -8,8 +8,8 @@ import numpy as np
 
 from config.checks import CHECK_KINDS
 from service.inspection.boxes import MOST_DEFECTS
+from service.inspection.finder import find_part
 from service.inspection.grading import grade
-from service.inspection.part.finder import find_part
 from service.inspection.part.locating import NotWhole
 from service.inspection.part.part import Part
 from service.inspection.recipe import Recipe

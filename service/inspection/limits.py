@@ -16,7 +16,7 @@ def prediction_limit(values: np.ndarray, share: float) -> float:
     return float(values.mean() + stdtrit(count - 1, 1 - share) * values.std(ddof=1) * np.sqrt(1 + 1 / count))
 
 
-def odd_ones(values: np.ndarray, floor: float = -np.inf) -> list[int]:
+def outliers(values: np.ndarray, floor: float = -np.inf) -> list[int]:
     """The places of the highest values, if they are above `floor` and far beyond what the rest predict.
 
     The largest group is tried first, so that two odd parts cannot hide each other.
@@ -32,7 +32,7 @@ def odd_ones(values: np.ndarray, floor: float = -np.inf) -> list[int]:
 def learn_limit(values: Sequence[float] | np.ndarray, share: float, floor: float) -> tuple[float, list[int]]:
     """An upper limit of at least `floor`, and the odd values that were kept from widening it."""
     values = np.asarray(values, float)
-    odd = odd_ones(values, floor)
+    odd = outliers(values, floor)
     return max(floor, prediction_limit(np.delete(values, odd), share)), odd
 
 

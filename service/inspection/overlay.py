@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from service.inspection.expected import expected_picture
-from service.inspection.part.finder import find_part
+from service.inspection.finder import find_part
 from service.inspection.part.locating import NotWhole
 from service.inspection.recipe import Recipe
 from service.verdict import Judgement

@@ -17,9 +17,9 @@ from config.files import Table, validate
 from config.recipe import HEADER_FILE, MODEL_FILE, Content, Header, RecipeFiles, model_digest
 from service.inspection.check import Arrays, Check, prefixed, within
 from service.inspection.checks import CHECKS
+from service.inspection.finder import Finder, finder_type, warm_finder
 from service.inspection.focus import FocusSettings
 from service.inspection.grading import Grading
-from service.inspection.part.finder import Finder, finder_type, warm_finder
 from service.inspection.print.design import Design, PrintSettings, warm_design
 from service.inspection.print.format_1 import migrated
 
@@ -41,6 +41,8 @@ _GRADING_HINT = """
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
+    """All that `inspect` needs for one product: its header, its finder, its checks and its grades."""
+
     header: Header
     version: str
     finder: Finder

@@ -36,6 +36,8 @@ def _unpack(frames: list[zmq.Frame]) -> tuple[Message, Any]:
 
 
 class HubEnd:
+    """The hub's one socket to all its children. Sending and receiving never wait."""
+
     def __init__(self, endpoint: str) -> None:
         self._context = zmq.Context()
         self._socket = _socket(self._context, zmq.ROUTER)
@@ -80,6 +82,8 @@ class HubEnd:
 
 
 class ChildEnd:
+    """A child's socket to the hub."""
+
     def __init__(self, endpoint: str) -> None:
         self._socket = _socket(zmq.Context.instance(), zmq.DEALER)
         self._socket.identity = b"%d" % os.getpid()

@@ -34,6 +34,8 @@ class Ready:
 
 @dataclass(frozen=True, slots=True)
 class Alive:
+    """A child is still at its work, and may have a trouble to tell."""
+
     trouble: str = ""
 
 
@@ -47,6 +49,8 @@ class Failed:
 
 @dataclass(frozen=True, slots=True)
 class OpenSource:
+    """Tells acquisition to open its source."""
+
     source: SourceSettings
     recipe: Header  # that the rig must suit
     state_dir: Path
@@ -54,6 +58,8 @@ class OpenSource:
 
 @dataclass(frozen=True, slots=True)
 class StartSource:
+    """Tells acquisition to begin reading, now that the workers are warm."""
+
     parts_so_far: int
 
 
@@ -67,6 +73,8 @@ class Progress:
 
 @dataclass(frozen=True, slots=True)
 class RowsLost:
+    """The source has lost rows."""
+
     cause: str
 
 
@@ -93,12 +101,16 @@ class Scanned:
 
 @dataclass(frozen=True, slots=True)
 class LoadRecipe:
+    """Tells a worker to load the recipe in this folder."""
+
     folder: Path
     original: Path  # the folder that the user knows, for messages
 
 
 @dataclass(frozen=True, slots=True)
 class Loaded:
+    """A worker has loaded a recipe, or says why it cannot."""
+
     error: str = ""
 
 
@@ -113,6 +125,8 @@ class ServeProtocol:
 
 @dataclass(frozen=True, slots=True)
 class ServeWeb:
+    """Tells the dashboard's process to listen."""
+
     settings: Web
     state_dir: Path
     line_name: str
@@ -129,6 +143,8 @@ class KeepRecords:
 
 @dataclass(frozen=True, slots=True)
 class KeepImages:
+    """Tells the recorder to store the scan that follows."""
+
     part: int
     shape: tuple[int, ...]
     whole: bool  # the scan itself, beside its thumbnail
@@ -148,12 +164,16 @@ class RecordsLost:
 
 @dataclass(frozen=True, slots=True)
 class LineUpdate:
+    """The line's state and any new verdict, for a protocol that has its own process."""
+
     line: LineState
     verdict: Verdict | None
 
 
 @dataclass(frozen=True, slots=True)
 class Inspect:
+    """Tells a worker to judge the scan that follows."""
+
     part: int
     recipe: LoadRecipe
     shape: tuple[int, ...]
@@ -161,6 +181,8 @@ class Inspect:
 
 @dataclass(frozen=True, slots=True)
 class Inspected:
+    """A worker's judgement of a part."""
+
     part: int
     judgement: Judgement
 

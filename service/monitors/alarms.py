@@ -10,6 +10,8 @@ log = structlog.get_logger()
 
 
 class Alarms:
+    """Raises and clears alarms, in the log and in the state that the PLC reads."""
+
     def __init__(self, line: LineState) -> None:
         self._line = line
         self.standing: dict[str, dict[str, Any]] = {}

@@ -15,6 +15,8 @@ log = structlog.get_logger()
 
 
 class Monitors:
+    """Watches the run of verdicts for rejects in a row, drift of shade, streaks and a loss of focus."""
+
     def __init__(self, alarms: Alarms) -> None:
         self._alarms, self._shade, self._streaks = alarms, ShadeWatch(), StreakWatch()
         self._in_force: RecipeRef | None = None

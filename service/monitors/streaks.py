@@ -8,6 +8,8 @@ _SAME_WITHIN_PX = 12
 
 
 class StreakWatch:
+    """Raises an alarm when several parts in a row have a streak in the same columns."""
+
     def __init__(self) -> None:
         self._runs: list[list[Streak]] = []  # each of its last few parts
         self._clean = 0

@@ -17,6 +17,8 @@ _TRIAL, _RESULT_WAITING, _OVERRUN = 16, 32, 64
 
 
 class Command(IntEnum):
+    """The registers that a PLC may write."""
+
     ACKNOWLEDGE = COMMANDS
     PART_NUMBER = 101
     RECIPE = 102
@@ -48,6 +50,8 @@ def _words(value: int) -> tuple[int, int]:
 
 
 class Handshake:
+    """The registers of one line: its state, a queue of results that the PLC acknowledges, and the commands."""
+
     def __init__(self, line: LineState, controls: Controls) -> None:
         self._line, self._controls = line, controls
         self._queue: deque[Verdict] = deque(maxlen=QUEUE_DEPTH)

@@ -41,6 +41,8 @@ async def start(settings: Modbus, line: LineState, controls: Controls) -> Modbus
 
 
 class ModbusAdapter:
+    """Serves a `Handshake` over Modbus TCP. No client can hold up the hub's loop."""
+
     def __init__(self, settings: Modbus, handshake: Handshake) -> None:
         self._settings, self._handshake = settings, handshake
         self._framer = FramerSocket(True, None)

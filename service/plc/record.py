@@ -10,6 +10,8 @@ RECORD_BYTES = 48
 
 
 class Record(NamedTuple):
+    """One line on the PLC socket: a result or a heartbeat. The other protocols take their values from it too."""
+
     kind: str  # R or H
     part: int
     status: str  # P or F; in a heartbeat, the state

@@ -5,6 +5,8 @@ from enum import Enum, IntEnum, IntFlag
 
 
 class State(Enum):
+    """Whether the line inspects. The values are the letters in a heartbeat."""
+
     STARTING = "S"
     READY = "R"
     OFFLINE = "O"
@@ -12,6 +14,8 @@ class State(Enum):
 
 
 class Fault(IntEnum):
+    """Why the line is in the state ERROR. The values are the PLC's codes."""
+
     NONE = 0
     NO_ROWS = 1
     NO_WORKER = 2
@@ -23,6 +27,8 @@ class Fault(IntEnum):
 
 
 class Alarm(IntFlag):
+    """Something that needs attention while the line goes on. The values are the PLC's bits."""
+
     REJECTS_IN_A_ROW = 1
     SHADE_DRIFT = 2
     LAMP_DRIFT = 4
@@ -44,6 +50,8 @@ class Selection(IntEnum):
 
 @dataclass(slots=True)
 class LineState:
+    """What every protocol reads of the line."""
+
     recipe: int
     state: State = State.STARTING
     fault: Fault = Fault.NONE

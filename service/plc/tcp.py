@@ -22,6 +22,8 @@ log = structlog.get_logger()
 
 
 class TcpAdapter:
+    """Sends each result and heartbeat to every client, and drops a client that falls behind."""
+
     def __init__(self, line: LineState) -> None:
         self.line = line
         self.clients: set[asyncio.Transport] = set()

@@ -16,6 +16,8 @@ class _Offer:
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """The PLC's number for a part that has just come."""
+
     number: int  # 0 unless it is sure
     doubtful: tuple[int, ...] = ()  # earlier parts whose number this one could as well have had
     open_until: float = field(default=0.0, compare=False)  # a part that comes before then would make this one doubtful

@@ -13,6 +13,8 @@ SAMPLED, MAPPED = 400, 1000  # parts
 
 @dataclass(frozen=True, slots=True)
 class Figures:
+    """The counts of some parts, and samples of them for the charts."""
+
     total: int
     reasons: list[tuple[Reason, int]]  # the most frequent first
     sample: list[PartRecord]  # evenly through the choice
@@ -36,20 +38,20 @@ class Figures:
         return self.passed / (self.passed + self.rejected) if self.passed + self.rejected else None
 
 
-def figures(database: sqlite3.Connection, choice: PartFilter) -> Figures:
-    where, values = choice.where()
+def figures(database: sqlite3.Connection, wanted: PartFilter) -> Figures:
+    where, values = wanted.where()
     (total,) = database.execute(f"SELECT count(*) FROM parts WHERE {where}", values).fetchone()
     by_reason = f"SELECT reason, count(*) FROM parts WHERE {where} AND +reason > 0 GROUP BY +reason ORDER BY 2 DESC"
     reasons = [(Reason(code), count) for code, count in database.execute(by_reason, values)]
     spaced = database.execute(f"SELECT id FROM parts WHERE {where} AND id % ? = 0", [*values, total // SAMPLED + 1])
     sample = filter(None, [queries.part(database, each) for (each,) in spaced.fetchall()])
-    rejects = queries.newest(database, replace(choice, reason=ANY_REJECT), MAPPED) if reasons else []
+    rejects = queries.newest(database, replace(wanted, reason=ANY_REJECT), MAPPED) if reasons else []
     return Figures(total, reasons, list(sample), rejects)
 
 
-def sorting(database: sqlite3.Connection, choice: PartFilter) -> list[dict[str, Any]]:
+def sorting(database: sqlite3.Connection, wanted: PartFilter) -> list[dict[str, Any]]:
     """How many parts each recipe version put in each grade and class. A reject has grade 0."""
-    where, values = choice.where()
+    where, values = wanted.where()
     keys = "recipe, recipe_name, recipe_version, grade, shade_class, calibre_class"
     query = f"SELECT {keys}, count(*) AS count FROM parts JOIN setups USING (setup) WHERE {where} GROUP BY {keys}"
     return list(map(dict, database.execute(query, values)))

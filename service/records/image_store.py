@@ -7,16 +7,16 @@ from collections import deque
 from pathlib import Path
 from typing import Literal
 
-Kind = Literal["thumbnails", "scans"]
+ImageKind = Literal["thumbnails", "scans"]
 
-_SUFFIXES: dict[Kind, str] = {"thumbnails": ".jpg", "scans": ".png"}
+_SUFFIXES: dict[ImageKind, str] = {"thumbnails": ".jpg", "scans": ".png"}
 _PER_FOLDER = 1000  # ids
 _SIZE_FILE = "bytes"  # in a folder that is complete, so that a start need not measure millions of files
 _BLOCK = 4096
 _KEPT_FREE, _KEPT_FREE_SHARE = 2**30, 0.1  # of the disk, for the verdicts: the smaller of the two
 
 
-def image_file(state_dir: Path, kind: Kind, part: int) -> str:
+def image_file(state_dir: Path, kind: ImageKind, part: int) -> str:
     return f"{state_dir}/{kind}/{part // _PER_FOLDER}/{part}{_SUFFIXES[kind]}"
 
 
@@ -51,7 +51,7 @@ def _numbers(folder: Path, suffix: str = "") -> list[int]:
 
 
 class _Collection:
-    def __init__(self, state_dir: Path, kind: Kind) -> None:
+    def __init__(self, state_dir: Path, kind: ImageKind) -> None:
         self._state_dir, self._kind, self._root = state_dir, kind, state_dir / kind
         self._folders = {number: self._measure(number) for number in _numbers(self._root)}  # bytes, the oldest first
         self._leaving: deque[int] = deque()
@@ -106,13 +106,13 @@ class _Collection:
 
 
 class ImageStore:
-    """The oldest image of the fuller shelf goes first, so that scans cannot crowd out months of thumbnails."""
+    """The oldest image of the kind that takes more room goes first, so that scans cannot crowd out months of thumbnails."""
 
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir
         self._collections = {kind: _Collection(state_dir, kind) for kind in _SUFFIXES}
 
-    def put(self, kind: Kind, part: int, content: bytes, budget: int) -> None:
+    def put(self, kind: ImageKind, part: int, content: bytes, budget: int) -> None:
         """An image larger than the budget is not kept. Raises OSError."""
         if _on_disk(len(content)) <= budget:
             self.make_room(budget, _on_disk(len(content)))

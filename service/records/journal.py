@@ -1,7 +1,6 @@
 """Entries bound for the database: a file each, in shared memory, which outlives any process and waits for no disk.
 
-Here and on the shelves a part's files are named by plain strings. pathlib interns every name, which Python 3.12 can
-keep for good.
+Here and in the image store a part's files are named by plain strings, since pathlib interns every name.
 """
 
 import contextlib

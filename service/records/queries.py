@@ -54,23 +54,23 @@ class PartFilter:
         return " AND ".join([rejects, *given]), list(given.values())
 
 
-def id_range(database: sqlite3.Connection, choice: PartFilter) -> tuple[int, int]:
+def id_range(database: sqlite3.Connection, wanted: PartFilter) -> tuple[int, int]:
     """That holds the choice. Times need not rise with ids, since the clock can be set."""
-    if choice.since_ms is None and choice.until_ms is None:
+    if wanted.since_ms is None and wanted.until_ms is None:
         ends = "SELECT (SELECT min(id) FROM parts WHERE {0}), (SELECT max(id) FROM parts WHERE {0})"
-        where, values = PartFilter(choice.lot).where()
+        where, values = PartFilter(wanted.lot).where()
         first, last = database.execute(ends.format(where), values * 2).fetchone()
     else:
-        where, values = PartFilter(None, choice.since_ms, choice.until_ms).where()
+        where, values = PartFilter(None, wanted.since_ms, wanted.until_ms).where()
         first, last = database.execute(f"SELECT min(id), max(id) FROM parts WHERE {where}", values).fetchone()
-    return max(first or 1, choice.first_id), min(last or 0, choice.last_id)
+    return max(first or 1, wanted.first_id), min(last or 0, wanted.last_id)
 
 
 def parts(
-    database: sqlite3.Connection, choice: PartFilter, newest_first: bool = False, page: int = _PAGE
+    database: sqlite3.Connection, wanted: PartFilter, newest_first: bool = False, page: int = _PAGE
 ) -> Iterator[PartRecord]:
-    first, last = id_range(database, choice)
-    where, values = choice.where("+at_ms")  # the plus keeps SQLite from the index of times, and so from sorting
+    first, last = id_range(database, wanted)
+    where, values = wanted.where("+at_ms")  # the plus keeps SQLite from the index of times, and so from sorting
     query = f"SELECT * FROM parts CROSS JOIN setups USING (setup) WHERE id BETWEEN ? AND ? AND {where} ORDER BY id"
     query += f" {'DESC' if newest_first else 'ASC'} LIMIT {page}"
     while rows := database.execute(query, [first, last, *values]).fetchall():
@@ -78,14 +78,14 @@ def parts(
         first, last = (first, rows[-1]["id"] - 1) if newest_first else (rows[-1]["id"] + 1, last)
 
 
-def newest(database: sqlite3.Connection, choice: PartFilter, count: int) -> list[PartRecord]:
+def newest(database: sqlite3.Connection, wanted: PartFilter, count: int) -> list[PartRecord]:
     """The newest first."""
-    return list(islice(parts(database, choice, newest_first=True, page=count), count))
+    return list(islice(parts(database, wanted, newest_first=True, page=count), count))
 
 
-def end_times(database: sqlite3.Connection, choice: PartFilter) -> list[str]:
+def end_times(database: sqlite3.Connection, wanted: PartFilter) -> list[str]:
     """Of its first part and its last; none if it is empty."""
-    return [end["time"] for end in (*islice(parts(database, choice, page=1), 1), *newest(database, choice, 1))]
+    return [end["time"] for end in (*islice(parts(database, wanted, page=1), 1), *newest(database, wanted, 1))]
 
 
 def part(database: sqlite3.Connection, part_id: int, among: PartFilter | None = None) -> PartRecord | None:
@@ -95,11 +95,11 @@ def part(database: sqlite3.Connection, part_id: int, among: PartFilter | None = 
     return row and _part(row)
 
 
-def times_of(database: sqlite3.Connection, choice: PartFilter) -> tuple[int | None, int | None]:
+def times_of(database: sqlite3.Connection, wanted: PartFilter) -> tuple[int | None, int | None]:
     """For a lot, from its first part to its last."""
-    if choice.lot is None:
-        return choice.since_ms, choice.until_ms
-    first, last = [read_time(time, "") for time in end_times(database, choice)] or (None, None)
+    if wanted.lot is None:
+        return wanted.since_ms, wanted.until_ms
+    first, last = [read_time(time, "") for time in end_times(database, wanted)] or (None, None)
     return first or 0, (last or -1) + 1
 
 
@@ -119,7 +119,7 @@ def _part(row: sqlite3.Row) -> PartRecord:
     }
 
 
-def spells(database: sqlite3.Connection, since_ms: int | None, until_ms: int | None) -> list[dict[str, Any]]:
+def downtimes(database: sqlite3.Connection, since_ms: int | None, until_ms: int | None) -> list[dict[str, Any]]:
     """Those in which it could not see, that touch this time."""
     query = "SELECT * FROM spells WHERE began_ms < ? AND (ended_ms IS NULL OR ended_ms >= ?) ORDER BY rowid"
     return [

@@ -82,7 +82,7 @@ class Writer:
             raise error
 
     def note_alive(self) -> None:
-        """After a crash, the spell without a daemon is taken to have begun at the last of these."""
+        """After a crash, the downtime without a daemon is taken to have begun at the last of these."""
         if not waiting_names(self._journal):
             now = round(time.time() * 1000), self.service_s
             self._database.execute("UPDATE recorder SET alive_ms = ?, service_s = ?", now)

@@ -17,31 +17,31 @@ from service.verdict import code_of, was_inspected
 _PICTURES, _LISTED = 18, 50
 
 
-def shift_report(state_dir: Path, database: sqlite3.Connection, choice: PartFilter, line_name: str) -> bytes:
+def shift_report(state_dir: Path, database: sqlite3.Connection, wanted: PartFilter, line_name: str) -> bytes:
     def picture(part: PartRecord) -> str:
         with suppress(OSError):
             return data_url("jpeg", Path(image_file(state_dir, "thumbnails", part["id"])).read_bytes())
         return ""
 
     database.execute("BEGIN")  # so that all its figures are of one instant
-    found = figures(database, choice)
+    found = figures(database, wanted)
     if not found.total:
         raise InputError("no recorded part matches, so there is no report")
-    times = queries.times_of(database, choice)
-    spells = queries.spells(database, *times)
+    times = queries.times_of(database, wanted)
+    downtimes = queries.downtimes(database, *times)
     inspected = [part for part in found.rejects if was_inspected(code_of(part))]
     return render(
         "report.html",
         line_name=line_name,
-        lot=choice.lot,
-        ends=queries.end_times(database, choice),
+        lot=wanted.lot,
+        ends=queries.end_times(database, wanted),
         written=datetime.now(UTC).isoformat(),
         figures=found,
         shade_chart=shade_chart(found.sample),
         defect_map=defect_map(found.rejects),
-        sorting=sorting(database, choice),
-        spell_count=len(spells),
-        spells=spells[-_LISTED:],
+        sorting=sorting(database, wanted),
+        downtime_count=len(downtimes),
+        downtimes=downtimes[-_LISTED:],
         changes=queries.changes(database, *times)[-_LISTED:],
         rejects=[(part, picture(part)) for part in inspected[:_PICTURES]],
     )

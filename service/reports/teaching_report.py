@@ -2,7 +2,7 @@
 
 from config.checks import SHADE_CHECK
 from service.inspection.shade.pictures import eigen_pictures
-from service.inspection.teach import Taught
+from service.inspection.training.teach import Taught
 from service.reports.charts import teaching_chart
 from service.reports.pages import picture_url, render
 
@@ -10,10 +10,12 @@ DRAFT_REPORT_FILE = "teaching.html"  # in state_dir, while a recipe taught from 
 
 
 def teaching_report(taught: Taught, with_eigen_pictures: bool = False) -> bytes:
-    lesson = taught.lesson
-    shade = lesson.findings.get(SHADE_CHECK)
+    training_set = taught.training_set
+    shade = training_set.findings.get(SHADE_CHECK)
     pictures = (
-        eigen_pictures(lesson.part(shade.faces[0].golden), lesson.window) if shade and with_eigen_pictures else {}
+        eigen_pictures(training_set.part(shade.faces[0].golden), training_set.window)
+        if shade and with_eigen_pictures
+        else {}
     )
     return render(
         "teaching.html",
@@ -21,10 +23,10 @@ def teaching_report(taught: Taught, with_eigen_pictures: bool = False) -> bytes:
         version=taught.files.version,
         summary=taught.summary(),
         notes=taught.notes,
-        lesson=lesson,
+        training_set=training_set,
         scores=taught.scores,
         shade=shade,
         chart=teaching_chart(taught.scores),
-        picture=lambda part, size: picture_url(lesson.part(part).pixels, size),
+        picture=lambda part, size: picture_url(training_set.part(part).pixels, size),
         eigen_pictures={caption: picture_url(pixels, 1000, lossless=True) for caption, pixels in pictures.items()},
     )

@@ -30,6 +30,8 @@ def stored_lot(state_dir: Path) -> str:
 
 
 class Lot:
+    """The label in force. It is stored off the hub's loop."""
+
     def __init__(self, state_dir: Path) -> None:
         self._path, self._thread = state_dir / LOT_FILE, ThreadPoolExecutor(1)
         self.label = ""

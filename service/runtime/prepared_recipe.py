@@ -15,6 +15,8 @@ _SELECTED_FILE = "selected-recipe"
 
 @dataclass(frozen=True, slots=True)
 class PreparedRecipe:
+    """A recipe that has been read and copied into state_dir, with the messages that make the children ready for it."""
+
     ref: RecipeRef
     load: LoadRecipe
     open: OpenSource

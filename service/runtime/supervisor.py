@@ -23,6 +23,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True, slots=True)
 class Role:
+    """A kind of child process."""
+
     name: str
     module: str
     start_s: float  # the time that it has to become ready
@@ -53,6 +55,8 @@ class _Slot:
 
 @dataclass(frozen=True, slots=True)
 class Loss:
+    """A child that has ended, or has been given up."""
+
     role: Role
     pid: int
     cause: str
@@ -66,6 +70,8 @@ def _is_stopped(pid: int) -> bool:
 
 
 class Supervisor:
+    """Keeps one process running for each role. One that fails again and again is replaced ever more slowly."""
+
     def __init__(self, roles: list[Role], endpoint: str) -> None:
         self._slots, self._endpoint = [_Slot(role) for role in roles], endpoint
         self._killed: list[subprocess.Popen[bytes]] = []

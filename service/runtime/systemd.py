@@ -6,6 +6,8 @@ import socket
 
 
 class Notifier:
+    """Sends sd_notify messages, and never waits or fails."""
+
     def __init__(self) -> None:
         address = os.environ.pop("NOTIFY_SOCKET", "")  # children must not inherit it
         self._address = "\0" + address[1:] if address.startswith("@") else address

@@ -50,6 +50,8 @@ def serve(listener: socket.socket, state_dir: Path, line_name: str, status: Call
 
 
 class Dashboard:
+    """The pages of one line, as a Flask application."""
+
     def __init__(self, state_dir: Path, line_name: str, status: Callable[[], LineStatus]) -> None:
         self._state_dir, self._line_name, self._ask = state_dir, line_name, status
         self.app = app = Flask(__name__)
@@ -123,13 +125,13 @@ class Dashboard:
         if asked["reason"] and asked["reason"] not in _REASONS:
             raise InputError(f"reason: must be one of {', '.join(_REASONS)}")
         times = read_time(asked["since"], "From"), read_time(asked["until"], "Until")
-        choice = PartFilter(asked["lot"] or None, *times, _REASONS.get(asked["reason"]))
+        wanted = PartFilter(asked["lot"] or None, *times, _REASONS.get(asked["reason"]))
         if asked["id"]:
-            choice = PartFilter(first_id=int(asked["id"]), last_id=int(asked["id"]))
+            wanted = PartFilter(first_id=int(asked["id"]), last_id=int(asked["id"]))
         elif asked["before"]:
-            choice = replace(choice, last_id=int(asked["before"]) - 1)
+            wanted = replace(wanted, last_id=int(asked["before"]) - 1)
         with opened(self._state_dir) as database:
-            found = queries.newest(database, choice, _FOUND + 1)
+            found = queries.newest(database, wanted, _FOUND + 1)
         older = asked | {"before": found[_FOUND - 1]["id"]} if len(found) > _FOUND else None
         return self._page("search", found=found[:_FOUND], older=older, reasons=Reason)
 

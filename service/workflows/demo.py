@@ -16,7 +16,7 @@ from acquisition.simulator.line import SimulatedLine
 from config.errors import InputError
 from config.line import SimulatorSource
 from config.recipe import GOLDEN_FILE, GOLDEN_PX
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 from service.plc.record import RECORD_BYTES, Record
 from service.verdict import was_inspected
 from service.workflows.progress import Progress
@@ -63,8 +63,8 @@ def prepare_line(source: SimulatorSource, folder: Path, progress: Progress) -> P
     designs = {folder / f"design/{number}.bmp": file for number, file in enumerate(good.design_files())}
     for path, file in designs.items():
         write_image(path, file)
-    choices = Choices(source.product, mm_per_px=good.mm_per_px, designs=list(designs))
-    taught = teach(names, scans.__getitem__, choices, recipe, progress.track)
+    options = TrainingOptions(source.product, mm_per_px=good.mm_per_px, designs=list(designs))
+    taught = teach(names, scans.__getitem__, options, recipe, progress.track)
     replace(taught.files, extras={GOLDEN_FILE: thumbnail(scans[taught.golden], GOLDEN_PX)}).write(recipe)
     line = {
         "recipes": {"1": recipe.name},

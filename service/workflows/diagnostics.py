@@ -13,19 +13,19 @@ from typing import Literal
 
 import numpy as np
 
+from acquisition.image_cache import ImageCache
 from acquisition.images import list_images, read_image
 from acquisition.rows import SourceDown
 from acquisition.simulator.line import SimulatedLine
 from acquisition.sources import open_source
-from acquisition.store import ImageCache
 from config.checks import SIZE_CHECK
 from config.errors import InputError
 from config.line import GenicamSource, Line, ReplaySource, SimulatorSource
 from config.recipe import HEADER_FILE, RecipeFiles
 from service.inspection.inspect import inspect
-from service.inspection.lesson_files import lesson_scans
-from service.inspection.proof.prover import Prover
 from service.inspection.recipe import Recipe, load_recipe
+from service.inspection.training.kept_training import training_scans
+from service.inspection.training.proof.prover import Prover
 from service.ipc.control import is_running
 from service.plc.listening import listening_socket
 from service.records.database import opened
@@ -83,7 +83,7 @@ class Diagnostics:
 
     def _proof(self, number: int) -> Iterator[_Result]:
         """A recipe that fails it goes on running, so that is no failure of the line."""
-        recipe, paths = self._recipes[number], lesson_scans(self._line.recipes[number])
+        recipe, paths = self._recipes[number], training_scans(self._line.recipes[number])
         if not paths:
             blind = f", and says that it cannot see {', '.join(recipe.header.blind)}" if recipe.header.blind else ""
             yield "warn", f"recipe {number} has no scans of its teaching to be proved on{blind}; teach it again"
@@ -145,7 +145,7 @@ class Diagnostics:
 
     def _scans(self, number: int) -> list[np.ndarray]:
         """Those that the recipe was taught from, or else the source's own."""
-        source, paths = self._line.source, lesson_scans(self._line.recipes[number])
+        source, paths = self._line.source, training_scans(self._line.recipes[number])
         if not paths and isinstance(source, SimulatorSource):
             return list(map(SimulatedLine(source).scan, range(_SAMPLES)))
         paths = paths or (list_images(source.images) if isinstance(source, ReplaySource) else [])

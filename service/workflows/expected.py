@@ -8,7 +8,7 @@ from acquisition.images import read_image, thumbnail
 from config.errors import InputError
 from config.recipe import GOLDEN_PX, Header, RecipeFiles
 from service.inspection.expected import expected_picture
-from service.inspection.part.finder import Finder, find_part
+from service.inspection.finder import Finder, find_part
 from service.inspection.part.locating import NotWhole
 from service.inspection.recipe import load_finder, read_arrays
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from acquisition.store import ImageCache
+from acquisition.image_cache import ImageCache
 from config.checks import SHADE_CHECK
 from config.errors import InputError
 from config.line import Line, read_line
@@ -20,9 +20,9 @@ from config.products import PRODUCT_KINDS
 from config.recipe import RecipeFiles
 from config.rig import Rig
 from config.writing import write_durably
-from service.inspection.check import Lesson
+from service.inspection.check import TrainingSet
 from service.inspection.shade.faces import ENOUGH_EXAMPLES
-from service.inspection.teach import Choices, Taught, teach
+from service.inspection.training.teach import Taught, TrainingOptions, teach
 from service.ipc.control import ask_status
 from service.records import queries
 from service.records.database import opened
@@ -70,18 +70,18 @@ def teach_from_line(
 ) -> Taught | None:
     """`parts` is the least and the most to take. `number` is the new recipe's. None if the draft was dropped."""
     line = read_line(config)
-    choices, (number, out) = _choices(line, request), _destination(config, line, request, number)
+    options, (number, out) = _choices(line, request), _destination(config, line, request, number)
     state_dir = line.state_dir
     with tempfile.TemporaryDirectory() as scratch, _teaching(state_dir, progress) as last_id:
         progress.tell(f"The line is teaching, and inspects nothing. Put at least {parts[0]} good parts on the belt.")
-        paths = _gather(_arriving(state_dir, last_id, Path(scratch), progress), *parts, choices, out, progress)
+        paths = _gather(_arriving(state_dir, last_id, Path(scratch), progress), *parts, options, out, progress)
         while True:
-            taught = teach_from_files(paths, [f"id {path.stem}" for path in paths], choices, out, progress)
+            taught = teach_from_files(paths, [f"id {path.stem}" for path in paths], options, out, progress)
             describe(taught, progress)
             refused, report = is_refused(taught, request.allow_blind), _shown(taught, state_dir / DRAFT_REPORT_FILE)
             if not (decision := decide(Draft(taught, refused, report, bool(line.web)))).leave_out:
                 break
-            names = [name for place, name in enumerate(taught.lesson.names, 1) if place not in decision.leave_out]
+            names = [name for place, name in enumerate(taught.training_set.names, 1) if place not in decision.leave_out]
             paths = [path for path in paths if f"id {path.stem}" in names]
         if refused:
             raise refusal(taught, out)
@@ -96,13 +96,13 @@ def teach_from_line(
     return taught
 
 
-def _choices(line: Line, request: Request) -> Choices:
+def _choices(line: Line, request: Request) -> TrainingOptions:
     """What the camera does not say of its scans is taken from the recipe in force, if that is for the same product."""
     status = ask_status(line.state_dir)
     usual, rig = RecipeFiles.mapped(kept_recipe(line.state_dir, status.recipe_version)).header(), status.rig
     if request.product in (None, usual.product):
         rig = Rig(mm_per_px=rig.mm_per_px or usual.mm_per_px, encoding=rig.encoding or usual.encoding)
-    return request.choices(request.product or usual.product, rig)
+    return request.options(request.product or usual.product, rig)
 
 
 def _destination(config: Path, line: Line, request: Request, number: int | None) -> tuple[int, Path]:
@@ -172,16 +172,16 @@ def _arriving(state_dir: Path, last_id: int, folder: Path, progress: Progress) -
 
 
 def _gather(
-    arriving: Iterator[Path], parts: int, most: int, choices: Choices, out: Path, progress: Progress
+    arriving: Iterator[Path], parts: int, most: int, options: TrainingOptions, out: Path, progress: Progress
 ) -> list[Path]:
     """Until new parts bring little that is new."""
     paths = list(progress.track(islice(arriving, parts), "Waiting for parts", parts))
-    has_faces = choices.method == "learned" and SHADE_CHECK in (choices.checks or PRODUCT_KINDS[choices.product].checks)
-    while has_faces and not choices.designs and len(paths) < most:
+    has_faces = options.method == "learned" and SHADE_CHECK in (options.checks or PRODUCT_KINDS[options.product].checks)
+    while has_faces and not options.designs and len(paths) < most:
         scan = ImageCache(paths, 0).image
-        shade_alone = replace(choices, checks=[SHADE_CHECK])
-        lesson = teach([path.stem for path in paths], scan, shade_alone, out, progress.track).lesson
-        if not (lack := _lack(lesson, len(paths), parts)):
+        shade_alone = replace(options, checks=[SHADE_CHECK])
+        training_set = teach([path.stem for path in paths], scan, shade_alone, out, progress.track).training_set
+        if not (lack := _lack(training_set, len(paths), parts)):
             break
         progress.tell(f"After {len(paths)} parts, {lack}. Taking more, up to {most}.")
         more = min(max(_MORE, len(paths) // 2), most - len(paths))
@@ -189,14 +189,17 @@ def _gather(
     return paths
 
 
-def _lack(lesson: Lesson, taken: int, parts: int) -> str:
+def _lack(training_set: TrainingSet, taken: int, parts: int) -> str:
     """Why more parts are needed, if they are. Among several faces, a part that fits none may have come only once."""
-    printed, examples = lesson.findings.get("print"), [face.examples for face in lesson.findings[SHADE_CHECK].faces]
-    if len(lesson.names) < parts and taken < parts + _MOST_MORE:
-        return f"only {len(lesson.names)} can be used"
+    printed, examples = (
+        training_set.findings.get("print"),
+        [face.examples for face in training_set.findings[SHADE_CHECK].faces],
+    )
+    if len(training_set.names) < parts and taken < parts + _MOST_MORE:
+        return f"only {len(training_set.names)} can be used"
     if printed and printed.known < _KNOWN_ENOUGH and (printed.known * taken > _BY_CHANCE or taken < _SEARCH * parts):
         return f"{printed.known:.0%} of a new tile's print is known"
-    strays = (len(examples) > 1 or printed) and lesson.left_out and taken < _SEARCH * parts
+    strays = (len(examples) > 1 or printed) and training_set.left_out and taken < _SEARCH * parts
     too_few = min(examples) < ENOUGH_EXAMPLES and not (printed and printed.is_used and len(examples) > ENOUGH_EXAMPLES)
     if (strays or too_few) and taken < parts + _MOST_MORE:
         return f"its faces have {', '.join(map(str, examples))}"

@@ -20,10 +20,10 @@ from service.workflows.progress import Progress
 
 def filter_of(lot: str | None, since: str | None, until: str | None, recipe: int | None = None) -> PartFilter:
     label = lot and lot.strip().encode(errors="replace").decode()
-    choice = PartFilter(label, read_time(since, "--since"), read_time(until, "--until"), recipe=recipe)
-    if choice.since_ms is not None and choice.until_ms is not None and choice.until_ms <= choice.since_ms:
+    wanted = PartFilter(label, read_time(since, "--since"), read_time(until, "--until"), recipe=recipe)
+    if wanted.since_ms is not None and wanted.until_ms is not None and wanted.until_ms <= wanted.since_ms:
         raise InputError("--until: must be later than --since; a date alone means the start of that day")
-    return choice
+    return wanted
 
 
 @contextlib.contextmanager
@@ -50,7 +50,7 @@ def exported(
         if what == "parts":
             yield queries.parts(database, wanted)
         else:
-            between = queries.spells if what == "spells" else queries.changes
+            between = queries.downtimes if what == "spells" else queries.changes
             yield iter(between(database, *queries.times_of(database, wanted)))
 
 

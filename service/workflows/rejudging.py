@@ -20,11 +20,11 @@ from service.workflows.records import records_of
 
 
 def with_scans(
-    state_dir: Path, database: sqlite3.Connection, choice: PartFilter, newest: int | None = None
+    state_dir: Path, database: sqlite3.Connection, wanted: PartFilter, newest: int | None = None
 ) -> list[PartRecord]:
     """A scan that crashed a worker could crash this too, so it counts only when it alone is asked for."""
-    ids, alone = stored_scans(state_dir, *queries.id_range(database, choice)), choice.first_id == choice.last_id
-    found = filter(None, (queries.part(database, each, choice) for each in reversed(ids)))
+    ids, alone = stored_scans(state_dir, *queries.id_range(database, wanted)), wanted.first_id == wanted.last_id
+    found = filter(None, (queries.part(database, each, wanted) for each in reversed(ids)))
     safe = (part for part in found if alone or Reason.INSPECTION_FAILED.label not in part["reasons"])
     return list(islice(safe, newest))[::-1]
 

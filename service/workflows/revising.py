@@ -9,18 +9,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from acquisition.store import ImageCache
+from acquisition.image_cache import ImageCache
 from config.checks import SHADE_CHECK
 from config.errors import InputError
 from config.line import Line, read_line
 from config.recipe import RecipeFiles
 from service.inspection.check import LEAST_PARTS, Classes
-from service.inspection.edits import editing, with_check_of, with_edits
-from service.inspection.lesson_files import KeptLesson, lesson_extras, lesson_scans, read_lesson
-from service.inspection.loosening import limit_changes, loosened
-from service.inspection.proof.prover import Prover
 from service.inspection.recipe import load_finder, load_recipe, read_arrays
-from service.inspection.teach import teach
+from service.inspection.training.edits import editing, with_check_of, with_edits
+from service.inspection.training.kept_training import KeptTraining, read_training, training_extras, training_scans
+from service.inspection.training.loosening import limit_changes, loosened
+from service.inspection.training.proof.prover import Prover
+from service.inspection.training.teach import teach
 from service.ipc.control import is_running
 from service.records import queries
 from service.records.image_store import scan_path
@@ -69,12 +69,12 @@ def accept(
 
     os.nice(_NICE)
     load_recipe(old)
-    scans, lesson = {f"part {part}": scan_path(state_dir, part) for part in parts}, read_lesson(old.folder)
+    scans, kept = {f"part {part}": scan_path(state_dir, part) for part in parts}, read_training(old.folder)
     if not shade_class:
-        as_taught = tomllib.loads(lesson.header)["checks"] if lesson else {}
+        as_taught = tomllib.loads(kept.header)["checks"] if kept else {}
         new = loosened(old, as_taught, dict(zip(scans, ImageCache(list(scans.values())).readers(), strict=True)))
-    elif lesson and SHADE_CHECK in old.header().checks:
-        new = _with_shade_class(old, lesson, scans, shade_class, progress)
+    elif kept and SHADE_CHECK in old.header().checks:
+        new = _with_shade_class(old, kept, scans, shade_class, progress)
     else:
         raise InputError(
             f"{old.folder}: has no shade check, or no scans of its teaching, to add a class to; train again"
@@ -82,7 +82,7 @@ def accept(
     if new.version != old.version:
         for change in limit_changes(old, new):
             progress.tell(change)
-        new = _proved(old, new, lesson_scans(old.folder) or _stored_scans(config, number, progress), scans, progress)
+        new = _proved(old, new, training_scans(old.folder) or _stored_scans(config, number, progress), scans, progress)
     what = f"accepted {' '.join(ids)}" + (f" as shade class {shade_class}" if shade_class else "")
     return _offer(config, line, number, old, new, what, progress, consent)
 
@@ -155,35 +155,35 @@ def _recipe(line: Line, number: int) -> RecipeFiles:
 
 
 def _with_shade_class(
-    old: RecipeFiles, lesson: KeptLesson, scans: dict[str, Path], shade_class: str, progress: Progress
+    old: RecipeFiles, kept: KeptTraining, scans: dict[str, Path], shade_class: str, progress: Progress
 ) -> RecipeFiles:
     """Shade alone is taught again. The other checks keep their models and their limits."""
-    scans = {name: path for name, path in scans.items() if name not in lesson.names}
+    scans = {name: path for name, path in scans.items() if name not in kept.names}
     if not scans:
         raise InputError("these parts are already in this recipe")
     text, _, name = shade_class.partition(":")
-    number, classes = int(text), lesson.choices.classes or Classes({1: "standard"}, [1] * len(lesson.names))
+    number, classes = int(text), kept.options.classes or Classes({1: "standard"}, [1] * len(kept.names))
     if number not in classes.names and len(scans) < LEAST_PARTS:
         raise InputError(f"a new shade class needs at least {LEAST_PARTS} parts, and these are {len(scans)}")
     class_names = classes.names | {number: name or classes.names.get(number, f"class {number}")}
-    choices = replace(lesson.choices, classes=Classes(class_names, [*classes.of_part, *[number] * len(scans)]))
-    paths, names = [*(old.folder / scan for scan in lesson.scans), *scans.values()], [*lesson.names, *scans]
+    options = replace(kept.options, classes=Classes(class_names, [*classes.of_part, *[number] * len(scans)]))
+    paths, names = [*(old.folder / scan for scan in kept.scans), *scans.values()], [*kept.names, *scans]
 
-    as_taught = replace(old, toml=lesson.header.encode())
+    as_taught = replace(old, toml=kept.header.encode())
     header = as_taught.header()
-    share = choices.false_reject / len(header.checks)
-    shade_alone = replace(choices, checks=[SHADE_CHECK], layout=header.layout, false_reject=share)
+    share = options.false_reject / len(header.checks)
+    shade_alone = replace(options, checks=[SHADE_CHECK], layout=header.layout, false_reject=share)
     taught = teach(
         names, ImageCache(paths).image, shade_alone, old.folder, progress.track, load_finder(old, read_arrays(old))
     )
     for each in [
-        *taught.lesson.findings[SHADE_CHECK].summary(taught.lesson.names),
+        *taught.training_set.findings[SHADE_CHECK].summary(taught.training_set.names),
         *(f"Note: {n}." for n in taught.notes),
     ]:
         progress.tell(each)
     as_taught = with_check_of(as_taught, taught.files, SHADE_CHECK)
     return with_edits(
-        replace(as_taught, extras=lesson_extras(as_taught, choices, names, paths)), lesson.header, old.toml
+        replace(as_taught, extras=training_extras(as_taught, options, names, paths)), kept.header, old.toml
     )
 
 

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from acquisition.image_cache import ImageCache
 from acquisition.images import thumbnail
-from acquisition.store import ImageCache
 from config.errors import InputError
 from config.products import Product
 from config.recipe import GOLDEN_FILE, GOLDEN_PX, HEADER_FILE, REPORT_FILE, Encoding, Layout, Method
 from config.rig import Rig
 from config.writing import make_folder, write_durably
 from service.inspection.check import ThresholdRule
-from service.inspection.lesson_files import lesson_extras
-from service.inspection.teach import Choices, Taught, teach
+from service.inspection.training.kept_training import training_extras
+from service.inspection.training.teach import Taught, TrainingOptions, teach
 from service.reports.teaching_report import teaching_report
 from service.workflows.good_parts import design_files, gather, rig_of
 from service.workflows.progress import Progress
@@ -37,8 +37,8 @@ class Request:
     force: bool = False  # a recipe that is there is replaced
     allow_blind: bool = False  # a recipe that fails its proof is written
 
-    def choices(self, product: Product, rig: Rig) -> Choices:
-        return Choices(
+    def options(self, product: Product, rig: Rig) -> TrainingOptions:
+        return TrainingOptions(
             product,
             self.checks,
             self.layout,
@@ -60,8 +60,8 @@ def train(
         raise InputError("give --product and --out, or --from-line")
     check_free(out, request.force)
     paths, names, classes = gather(good, shade_classes)
-    choices = replace(request.choices(request.product, rig_of(paths)), classes=classes)
-    taught = teach_from_files(paths, names, choices, out, progress, eigen_pictures)
+    options = replace(request.options(request.product, rig_of(paths)), classes=classes)
+    taught = teach_from_files(paths, names, options, out, progress, eigen_pictures)
     describe(taught, progress)
     if is_refused(taught, request.allow_blind):
         raise refusal(taught, out)
@@ -81,18 +81,18 @@ def check_free(out: Path, force: bool) -> None:
 def teach_from_files(
     paths: Sequence[Path],
     names: list[str],
-    choices: Choices,
+    options: TrainingOptions,
     out: Path,
     progress: Progress,
     eigen_pictures: bool = False,
 ) -> Taught:
     """Nothing is written."""
     scan = ImageCache(paths).image
-    taught = teach(names, scan, choices, out, progress.track)
+    taught = teach(names, scan, options, out, progress.track)
     with progress.working("Writing the report"):
-        extras = lesson_extras(taught.files, choices, names, paths)
+        extras = training_extras(taught.files, options, names, paths)
         extras[REPORT_FILE] = teaching_report(taught, eigen_pictures)
-        extras[GOLDEN_FILE] = thumbnail(scan(names.index(taught.lesson.names[taught.golden])), GOLDEN_PX)
+        extras[GOLDEN_FILE] = thumbnail(scan(names.index(taught.training_set.names[taught.golden])), GOLDEN_PX)
     return replace(taught, files=replace(taught.files, extras=extras))
 
 
@@ -103,7 +103,7 @@ def describe(taught: Taught, progress: Progress) -> None:
 
 def is_refused(taught: Taught, allow_blind: bool) -> bool:
     """The papers' own methods are there to be compared with, so they are written whatever they miss."""
-    return bool(taught.proof.missed) and not allow_blind and taught.lesson.header.method != "paper"
+    return bool(taught.proof.missed) and not allow_blind and taught.training_set.header.method != "paper"
 
 
 def refusal(taught: Taught, out: Path) -> InputError:

@@ -15,7 +15,7 @@ from acquisition.simulator import tiles
 from acquisition.simulator.scene import expose
 from service.inspection.inspect import inspect
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 from service.plc.record import RECORD_BYTES, Record
 from tests.camera.camera import Camera, build_producer
 from tests.daemon import Daemon, exported, free_port, write_line
@@ -52,7 +52,7 @@ class Plant:
     def __init__(self, folder, window):
         rng, design = np.random.default_rng(0), tiles.TileDesign(8, SIDE)
         good = [design.draw(rng) for _ in range(12)]
-        files = teach(list(map(str, range(12))), good.__getitem__, Choices("tile", window=window), folder).files
+        files = teach(list(map(str, range(12))), good.__getitem__, TrainingOptions("tile", window=window), folder).files
         files.write(folder / "recipe")
         self.bad = rng.permutation(POOL) < BAD_SHARE * POOL
         self.scans = [design.draw(rng, tiles.FAULTS[0] if bad else None, delta_e=6) for bad in self.bad]

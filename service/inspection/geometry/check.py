@@ -9,7 +9,7 @@ import numpy as np
 from config.files import Table
 from config.recipe import Header
 from service.inspection.boxes import MOST_DEFECTS
-from service.inspection.check import Arrays, Check, Lesson
+from service.inspection.check import Arrays, Check, TrainingSet
 from service.inspection.geometry.measures import Damage, Form, damage, expected_size, form_of, hole_errors, size_errors
 from service.inspection.geometry.settings import Percentage, Settings, room
 from service.inspection.geometry.teaching import teach_geometry
@@ -23,6 +23,8 @@ _SAME_CHIP_PX = 24
 
 
 class Geometry(Check):
+    """Judges a part's size, shape, edges, corners and nail holes."""
+
     settings = Settings
     needs_belt = True
     plain_faults = "edge chip", "corner", "size"
@@ -38,8 +40,8 @@ class Geometry(Check):
         ]
 
     @staticmethod
-    def teach(lesson: Lesson) -> tuple[Table, Arrays]:
-        return teach_geometry(lesson)
+    def teach(training_set: TrainingSet) -> tuple[Table, Arrays]:
+        return teach_geometry(training_set)
 
     def __init__(self, header: Header, settings: Settings, arrays: Arrays) -> None:
         self._settings = settings

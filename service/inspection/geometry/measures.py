@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from service.inspection.finder import USUAL_SIDE_MM
 from service.inspection.geometry.iso import FROM_CORNER_MM, Dimensions, dimensions
 from service.inspection.part.bumps import DUST_PX
-from service.inspection.part.finder import USUAL_SIDE_MM
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import Outline
 from service.inspection.part.shape import beyond
@@ -20,6 +20,8 @@ _SIDE_END_PX = 0.5  # how well the end of a side is known
 
 @dataclass(frozen=True, slots=True)
 class Damage:
+    """How far a part's outline falls short at each corner, and departs from each side."""
+
     corners: np.ndarray  # (k, 2): none for a curved outline
     gaps: np.ndarray  # (k,): from where each corner should be to the nearest of the part
     at_corner: np.ndarray  # (k, n) bool: the outline's points that belong to each corner

@@ -30,6 +30,8 @@ def room(tolerance: float | Percentage, size: float) -> float:
 
 
 class Settings(CheckSettings):
+    """The [checks.geometry] table of a recipe."""
+
     width: PositiveFloat = Field(description="the work size; millimetres, or pixels if there is no mm_per_px")
     length: PositiveFloat
     either_way_round: bool = Field(False, description="if false, the width is what lies across the belt")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from service.inspection.check import Arrays, Lesson
+from service.inspection.check import Arrays, TrainingSet
 from service.inspection.geometry.measures import Form, damage, expected_size, form_of, hole_errors, size_errors
 from service.inspection.geometry.settings import Settings
 from service.inspection.limits import tidy
@@ -17,9 +17,9 @@ _ACROSS, _ALONG, _SQUARE, _STRAIGHT = 0.004, 0.01, 0.004, 0.002
 _EDGE_PX, _CORNER_PX = 3, 4
 
 
-def teach_geometry(lesson: Lesson) -> tuple[Settings, Arrays]:
-    seen = [(part.outline, part.holes) for part in lesson.parts("Measuring outlines") if part.outline]
-    outlines, to_scale = [outline for outline, _ in seen], bool(lesson.header.mm_per_px)
+def teach_geometry(training_set: TrainingSet) -> tuple[Settings, Arrays]:
+    seen = [(part.outline, part.holes) for part in training_set.parts("Measuring outlines") if part.outline]
+    outlines, to_scale = [outline for outline, _ in seen], bool(training_set.header.mm_per_px)
     (width, length), either_way = _usual_size(outlines, to_scale)
     pixel, longest = float(outlines[0].scale.max()), max(width, length)
 
@@ -27,11 +27,11 @@ def teach_geometry(lesson: Lesson) -> tuple[Settings, Arrays]:
     off = np.abs([size_errors(outline, size) for outline, size in zip(outlines, expected, strict=True)])
     # What the pixel grid alone can give is a large share of a plank's width, and must not widen its length's tolerance.
     shares = np.maximum(off - pixel, 0) / expected
-    across = lesson.limit("width", shares[:, 0], _ACROSS, _MEASURES)
-    along = lesson.limit("length", shares[:, 1], _ALONG, _MEASURES)
+    across = training_set.limit("width", shares[:, 0], _ACROSS, _MEASURES)
+    along = training_set.limit("length", shares[:, 1], _ALONG, _MEASURES)
     rooms = [max(across * size + (pixel if across > _ACROSS else 0), 2 * pixel) for size in (width, length)]
     if across > 0.03 or along > 0.05:
-        lesson.notes.append("the parts differ in size, so its tolerances are wide; teach each size by itself")
+        training_set.notes.append("the parts differ in size, so its tolerances are wide; teach each size by itself")
 
     forms = [form_of(outline, to_scale) for outline in outlines]
     square, straight = max(_SQUARE * longest, 2 * pixel), max(_STRAIGHT * longest, pixel)
@@ -39,7 +39,7 @@ def teach_geometry(lesson: Lesson) -> tuple[Settings, Arrays]:
     lean, bow, corner = Form.true().errors_of(usual)
     true_square = to_scale and max(lean, corner) < square / 2 and bow < straight / 2
     if to_scale and not true_square:
-        lesson.notes.append(
+        training_set.notes.append(
             f"the good parts look {max(lean, corner):.1f} mm out of square and {bow:.1f} mm bowed, so parts are judged "
             "against them and not against a true square; calibrate the camera, and set it square to the belt"
         )
@@ -60,7 +60,7 @@ def teach_geometry(lesson: Lesson) -> tuple[Settings, Arrays]:
         diameter = first.wanted[:, 2].min()
         measures |= {"hole_place": (errors[:, 0], diameter / 2), "hole_diameter": (errors[:, 1], diameter / 5)}
     tolerances: dict[str, Any] = {
-        f"{name}_tolerance": lesson.limit(name.replace("_", " "), values, floor, _MEASURES)
+        f"{name}_tolerance": training_set.limit(name.replace("_", " "), values, floor, _MEASURES)
         for name, (values, floor) in measures.items()
     }
     settings = Settings(

@@ -13,6 +13,8 @@ CELLS = UPRIGHT_PX // 2
 
 @dataclass(frozen=True, slots=True)
 class ColourMap:
+    """A part's colour in a grid of cells, upright."""
+
     mean: np.ndarray  # (3,) CIELAB
     cells: np.ndarray  # (CELLS, CELLS, 3) float32: CIELAB less the mean
 

@@ -20,6 +20,8 @@ _LEAST_CONTRAST = 12  # grey levels
 
 @dataclass(frozen=True, slots=True)
 class Holes:
+    """The nail holes that were found in a part, matched with those that were taught."""
+
     found: np.ndarray
     boxes: list[Box]  # of the found ones, in the scan
     wanted: np.ndarray  # the taught ones, turned as the part lies

@@ -58,14 +58,16 @@ class _Polygon:
 
 
 @dataclass(frozen=True, slots=True)
-class Taught:
+class ExpectedPart:
     """What a good part looks like."""
 
     outline: np.ndarray  # convex and clockwise about its middle, in the recipe's unit
     colour: np.ndarray
 
 
-def locate(edges: EdgePoints, scale: np.ndarray, turns: np.ndarray | None, taught: Taught | None = None) -> np.ndarray:
+def locate(
+    edges: EdgePoints, scale: np.ndarray, turns: np.ndarray | None, taught: ExpectedPart | None = None
+) -> np.ndarray:
     """The part's corners in the scan, clockwise. It turns by one of `turns` at each, or by any if that is None.
 
     Raises NotWhole.
@@ -91,14 +93,14 @@ def locate(edges: EdgePoints, scale: np.ndarray, turns: np.ndarray | None, taugh
     return edges.to_scan(part.corners)
 
 
-def _same_size(part: _Polygon, taught: Taught, cell: np.ndarray) -> bool:
+def _same_size(part: _Polygon, taught: ExpectedPart, cell: np.ndarray) -> bool:
     own, theirs = (
         sorted(cv2.minAreaRect(each.astype(np.float32))[1]) for each in (part.corners * cell, taught.outline)
     )
     return max(abs(own[0] - theirs[0]), abs(own[1] - theirs[1])) < _SAME_SIZE_CELLS * max(cell.tolist())
 
 
-def _as_taught(edges: EdgePoints, taught: Taught, scale: np.ndarray) -> _Polygon | None:
+def _as_taught(edges: EdgePoints, taught: ExpectedPart, scale: np.ndarray) -> _Polygon | None:
     """Dirt can outweigh a narrow part's edges, and rails or rollers may have its colour."""
     lines = strongest_lines(edges.points, reach_needed(edges.unlike_ground), _LINES, _LEAST_VOTES)
     if not len(lines):

@@ -21,6 +21,8 @@ _MOST_DISTANCE = 40
 
 @dataclass(frozen=True, slots=True)
 class Palette:
+    """The colours that a product's face has, by which a chip or the ground is told from it."""
+
     # (PALETTES, TONES, TONES, TONES) uint8: how far each colour is from the face's, and from those of its patches.
     distances: np.ndarray
     usual: np.ndarray  # (3,): the tones of a part's median colour

@@ -11,7 +11,7 @@ from kernels.block_means import block_means
 from kernels.rim import edges_of, without_rim
 from service.inspection.part.holes import Holes
 from service.inspection.part.outline import UNIT_SQUARE, Outline
-from service.inspection.print.printed import LEAST_KNOWN, Blocks, Printed
+from service.inspection.part.printed import LEAST_KNOWN, BlockMeans, Printed
 from service.verdict import Box
 
 UPRIGHT_PX = 128
@@ -44,7 +44,7 @@ class Part:
         return self.mask(EDGE_PX + self.bevel_px)
 
     @cached_property
-    def blocks(self) -> Blocks:
+    def blocks(self) -> BlockMeans:
         """It must have a print."""
         assert self.printed is not None
         return self.printed.blocks(self.pixels, self.origin, self.flat_face)

@@ -15,6 +15,8 @@ _STIFFNESS = 1e-3  # keeps a circle, which fits in any turn, from spinning
 
 @dataclass(frozen=True)
 class Shape:
+    """The taught outline of a product that is no rectangle."""
+
     points: np.ndarray  # (n, 2): a convex polygon, clockwise about its centroid
     is_curved: bool
 

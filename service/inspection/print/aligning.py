@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from kernels.patches import sample, shifts
+from service.inspection.part.printed import TRUSTED
 from service.inspection.print.pattern import Pattern, from_cells
-from service.inspection.print.printed import TRUSTED
 from service.inspection.print.warp import Matches, Warp, mapped
 
 _BLOCKS = 90  # of a part, about, each with a landmark

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from service.inspection.cores import on_every_core
-from service.inspection.print.light import Light
+from service.inspection.part.light import Light
 
 _DEGREE = 4
 _REACH_PX = 8  # of the filters

@@ -9,13 +9,13 @@ import numpy as np
 from pydantic import Field
 
 from config.files import Table
+from service.inspection.part.light import Light
 from service.inspection.part.part import Part
+from service.inspection.part.printed import TRUSTED, Printed
 from service.inspection.print.aligning import align_patterns, align_pixels
 from service.inspection.print.index import Index, Lead
-from service.inspection.print.light import Light
 from service.inspection.print.pattern import BLANK, Pattern
 from service.inspection.print.placing import Look, Place, leads_for, place_at
-from service.inspection.print.printed import TRUSTED, Printed
 from service.inspection.print.sparse import sparse_lead
 from service.inspection.print.warp import Warp
 
@@ -30,6 +30,8 @@ Patch = tuple[int, np.ndarray, np.ndarray]  # a sheet, an x and y on it, and pix
 
 
 class PrintSettings(Table):
+    """The [print] table of a recipe."""
+
     most_unknown: float = Field(
         1.0, ge=0, le=1, description="the share of a tile's print that may be missing from the design"
     )

@@ -7,8 +7,8 @@ import numpy as np
 from kernels.levelling import BLACK
 from service.inspection.part.breakage import Rim
 from service.inspection.part.part import EDGE_PX, Part
+from service.inspection.part.printed import TRUSTED
 from service.inspection.part.sides import Side
-from service.inspection.print.printed import TRUSTED
 
 _DEPTHS = np.linspace(0.1, 1, 6)[:, None]  # shares of a gap's depth, at which it is compared
 _AS_PRINTED = 0.12  # of the light, that nine in ten places are within

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class PrintFindings:
+    """Where a design came from, how large it is, and how much of a new tile it knows."""
+
     files: int  # that the design came from; 0 if it was built from the tiles
     faces: int
     tiles: float  # the design's area

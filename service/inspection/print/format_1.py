@@ -5,11 +5,11 @@ import numpy as np
 
 from kernels.cielab import rgb_from_lab
 from service.inspection.check import Arrays, prefixed, within
+from service.inspection.part.light import Light
 from service.inspection.part.part import UPRIGHT_PX
+from service.inspection.part.printed import TRUSTED
 from service.inspection.print.design import Design
-from service.inspection.print.light import Light
 from service.inspection.print.pattern import cell_px_for
-from service.inspection.print.printed import TRUSTED
 
 _BORDER_PX = 16  # round each of surface's prints
 _LEAST_LIKENESS, _LEAST_OVERLAP = 0.35, 0.85  # a face was known only near its own place on the tile

@@ -9,11 +9,11 @@ import numpy as np
 
 from acquisition.images import read_design
 from config.errors import InputError
-from service.inspection.check import Lesson
+from service.inspection.check import TrainingSet
+from service.inspection.part.light import Light
 from service.inspection.part.part import Part
 from service.inspection.print.colours import Response, Sample, learn_response, points_per_tile
 from service.inspection.print.design import Design
-from service.inspection.print.light import Light
 from service.inspection.print.pattern import BLANK
 from service.inspection.print.placing import Look, Pose, corners_of, mean_sides
 from service.inspection.print.scale import THUMBNAIL_PIXELS, find_scale, halved
@@ -45,10 +45,10 @@ class Printing:
 class _Files:
     """All have the same channels: grey, RGB or CMYK."""
 
-    def __init__(self, paths: Sequence[Path], lesson: Lesson) -> None:
+    def __init__(self, paths: Sequence[Path], training_set: TrainingSet) -> None:
         self._kept: dict[int, np.ndarray] = {}
         self.paths, self.sizes, self.thumbnails, kinds = paths, [], {}, {}
-        for number in lesson.track(range(len(paths)), "Reading the design"):
+        for number in training_set.track(range(len(paths)), "Reading the design"):
             file = read_design(paths[number])
             kinds[file.shape[2] == 4], self.channels = paths[number], max(file.shape[2], 3)
             self.sizes.append(np.array(file.shape[1::-1]))
@@ -77,28 +77,28 @@ def _grey(file: np.ndarray) -> np.ndarray:
 
 
 def learn_printing(
-    paths: Sequence[Path], lesson: Lesson, looks: list[Look], tile_px: np.ndarray, cell: int
+    paths: Sequence[Path], training_set: TrainingSet, looks: list[Look], tile_px: np.ndarray, cell: int
 ) -> Printing:
     """Raises InputError if the files are not this product's."""
-    files = _Files(paths, lesson)
+    files = _Files(paths, training_set)
     patterned = sorted((i for i, look in enumerate(looks) if look.pattern.strength > BLANK), key=lambda i: i % 7)
     if not patterned:
         raise InputError("--design: these parts show no pattern to find in it; a plain tile needs no design file")
     zooms: dict[int, float] = {}
     found: Found = {}
     zoomed: list[np.ndarray] = []
-    for _ in lesson.track(range(_MOST_SCALES), "Finding the tiles in the design"):
+    for _ in training_set.track(range(_MOST_SCALES), "Finding the tiles in the design"):
         lost = [i for i in patterned if i not in found]
         unused = {n: each for n, each in files.thumbnails.items() if all(n != file for file, _ in found.values())}
         # The search tries each in all quarter turns.
-        parts = [(lesson.part(i), pose) for i in lost[:_SEARCHED_WITH] for pose in _unlike(looks[i].poses)]
+        parts = [(training_set.part(i), pose) for i in lost[:_SEARCHED_WITH] for pose in _unlike(looks[i].poses)]
         if not (lost and unused and (scale := find_scale(parts, tile_px, unused))):
             break
         zooms[scale[0]] = scale[1]
         zoomed = _all_zoomed(files, zooms, tile_px)
-        found = _found_in(zoomed, lesson.part, looks, tile_px, cell)
+        found = _found_in(zoomed, training_set.part, looks, tile_px, cell)
     if (count := len(found.keys() & patterned)) < _LEAST_FOUND * len(patterned):
-        scale_hint = "" if lesson.header.mm_per_px else ", and give --mm-per-px"
+        scale_hint = "" if training_set.header.mm_per_px else ", and give --mm-per-px"
         which = paths[0] if len(paths) == 1 else f"--design: {paths[0]} and the rest"
         raise InputError(
             f"{which}: only {count} of the {len(looks)} good parts are found in it, so it is not this product's "
@@ -107,10 +107,12 @@ def learn_printing(
     _need_own_files(paths, zoomed, found)
 
     rng, fitted = np.random.default_rng(0), list(found.items())[:_FITTED_TO]
-    samples = [_sample(rng, lesson.part(i), zoomed[n], warp, points_per_tile(len(fitted))) for i, (n, warp) in fitted]
+    samples = [
+        _sample(rng, training_set.part(i), zoomed[n], warp, points_per_tile(len(fitted))) for i, (n, warp) in fitted
+    ]
     response, light = learn_response(samples, files.channels, cell)
-    sides = [_sides_on_file(lesson.part(i), warp, tile_px) for i, (_, warp) in fitted]
-    return Printing(_printed(response, zoomed, lesson), light, np.median(sides, axis=0))
+    sides = [_sides_on_file(training_set.part(i), warp, tile_px) for i, (_, warp) in fitted]
+    return Printing(_printed(response, zoomed, training_set), light, np.median(sides, axis=0))
 
 
 def _unlike(poses: list[Pose]) -> list[Pose]:
@@ -118,9 +120,11 @@ def _unlike(poses: list[Pose]) -> list[Pose]:
     return [pose for pose in poses if pose.turns == poses[0].turns]
 
 
-def _printed(response: Response, zoomed: list[np.ndarray], lesson: Lesson) -> list[np.ndarray]:
+def _printed(response: Response, zoomed: list[np.ndarray], training_set: TrainingSet) -> list[np.ndarray]:
     """It empties `zoomed`, to save memory."""
-    return [response.of(zoomed.pop(0)) for _ in lesson.track(range(len(zoomed)), "Learning the printer's colours")]
+    return [
+        response.of(zoomed.pop(0)) for _ in training_set.track(range(len(zoomed)), "Learning the printer's colours")
+    ]
 
 
 def _all_zoomed(files: _Files, known: dict[int, float], tile_px: np.ndarray) -> list[np.ndarray]:

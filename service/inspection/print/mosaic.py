@@ -8,10 +8,10 @@ import numpy as np
 
 from kernels.block_means import block_means
 from service.inspection.limits import robust_spread
+from service.inspection.part.light import Light
 from service.inspection.part.part import Part
+from service.inspection.part.printed import GUESSED_PX
 from service.inspection.print.joining import Join
-from service.inspection.print.light import Light
-from service.inspection.print.printed import GUESSED_PX
 from service.inspection.print.warp import Warp, mapped
 
 _MOST_EXAMPLES = 15  # of a pixel

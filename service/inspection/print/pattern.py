@@ -29,6 +29,8 @@ def from_cells(cell_px: int) -> np.ndarray:
 
 @dataclass(frozen=True, slots=True)
 class Pattern:
+    """A print in cells of several pixels, as its local contrast alone."""
+
     cells: np.ndarray  # uint8 (rows, columns, 2): the pattern, and 255 where it is known
 
     @classmethod

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from kernels.block_means import block_means
+from service.inspection.part.light import Light
 from service.inspection.part.outline import UNIT_SQUARE
 from service.inspection.part.part import Part
 from service.inspection.print.aligning import landmarks
 from service.inspection.print.index import Index, Lead
-from service.inspection.print.light import Light
 from service.inspection.print.pattern import Pattern, from_cells
 from service.inspection.print.warp import Warp, affine_between
 
@@ -104,6 +104,8 @@ class Look:
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """Where a part lies in a design, and how well it matches there."""
+
     sheet: int
     turns: int
     warp: Warp  # from the part's pixels to the sheet's

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernels.levelling import BLACK, LEVEL
 from service.inspection.cores import on_every_core
-from service.inspection.print.printed import GUESSED_PX, TRUSTED
+from service.inspection.part.printed import GUESSED_PX, TRUSTED
 
 _ROOM = 1.4  # times the usual miss, up to which the trust is full
 _LEAST_TRUST = 96  # so that a fault on the sharpest edge is still seen
@@ -32,6 +32,8 @@ def _edges(grey: np.ndarray) -> list[np.ndarray]:
 
 @dataclass(frozen=True, slots=True)
 class Trust:
+    """A model of how far good tiles depart from a design, which gives each of its pixels a weight."""
+
     weights: np.ndarray  # of the edges and the tones, in variances at which the trust begins to fall
     guessed_less: int = _GUESSED_LESS  # times, by which a guess is trusted less than what is known
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from config.files import Table
 from config.recipe import Header
-from service.inspection.check import Arrays, Check, Lesson
+from service.inspection.check import Arrays, Check, TrainingSet
 from service.inspection.part.part import Part
 from service.inspection.shade import learned, learned_teaching, paper, paper_teaching
 from service.verdict import CheckResult
@@ -16,6 +16,8 @@ _TEACHERS: dict[str, Any] = {"learned": learned_teaching, "paper": paper_teachin
 
 
 class Shade(Check):
+    """Judges a tile's colour, and sorts it into a shade class."""
+
     uses_print = ("learned",)
     plain_faults = ("shade",)
     limits = "tolerance_delta_e", "class_width_delta_e", "limit", "uneven_limit", "gamma"
@@ -25,9 +27,9 @@ class Shade(Check):
         return _METHODS[header.method].Settings
 
     @staticmethod
-    def teach(lesson: Lesson) -> tuple[Table, Arrays]:
-        settings, arrays = _TEACHERS[lesson.header.method].teach(lesson)
-        return settings, arrays | {"window": np.array(lesson.window)}
+    def teach(training_set: TrainingSet) -> tuple[Table, Arrays]:
+        settings, arrays = _TEACHERS[training_set.header.method].teach(training_set)
+        return settings, arrays | {"window": np.array(training_set.window)}
 
     def __init__(self, header: Header, settings: learned.Settings | paper.Settings, arrays: Arrays) -> None:
         if settings.window != arrays["window"]:

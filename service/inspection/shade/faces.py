@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from service.inspection.limits import ONE_ODD_IN, odd_ones
+from service.inspection.limits import ONE_ODD_IN, outliers
 from service.inspection.shade.summary import shifted, tones
 from service.inspection.shade.variation import whitener
 
@@ -21,6 +21,8 @@ _SAME_PATTERN = 0.5  # of the shift between two groups: what differs besides mus
 
 @dataclass(frozen=True, slots=True)
 class Group:
+    """Good tiles of one face and one shade class, by their places in the training set."""
+
     shade_class: int
     members: np.ndarray
 
@@ -99,7 +101,7 @@ def _without_far_tiles(groups: list[Group], summaries: np.ndarray) -> list[Group
     """By plain distance from the median, which an odd tile cannot bend as it would a covariance."""
     members = np.concatenate([group.members for group in groups])
     away = [np.linalg.norm(summaries[g.members] - np.median(summaries[g.members], axis=0), axis=1) for g in groups]
-    odd = members[odd_ones(np.concatenate(away), floor=_LEAST_ODD)]
+    odd = members[outliers(np.concatenate(away), floor=_LEAST_ODD)]
     return without(groups, odd)
 
 

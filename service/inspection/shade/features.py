@@ -15,7 +15,9 @@ _RIM_SHARE = 0.01  # of the shorter side, where a tile's edge is rounded and its
 _LEAST_RIM_PX = 2
 
 
-class Counter(Protocol):
+class Statistic(Protocol):
+    """Anything that is added up from bands of features."""
+
     def add(self, band: Band) -> None: ...
 
 
@@ -23,7 +25,7 @@ def rim_px(part: Part) -> int:
     return max(_LEAST_RIM_PX, part.bevel_px, round(_RIM_SHARE * min(part.pixels.shape[:2])))
 
 
-def count_features(part: Part, window: int, counters: Sequence[Counter]) -> None:
+def count_features(part: Part, window: int, counters: Sequence[Statistic]) -> None:
     """One pass over the part, for any number of statistics. No window reaches the belt or the rim."""
     mask = part.mask(rim_px(part) + window // 2)
     if not (mask[len(mask) // 2].any() or mask.any()):
@@ -33,7 +35,7 @@ def count_features(part: Part, window: int, counters: Sequence[Counter]) -> None
             counter.add(band)
 
 
-def part_moments(part: Part, window: int, *others: Counter) -> Moments:
+def part_moments(part: Part, window: int, *others: Statistic) -> Moments:
     sums = MomentSums()
     count_features(part, window, [sums, *others])
     return sums.moments()

@@ -14,6 +14,8 @@ HUES = np.array([[0, np.cos(angle), np.sin(angle)] for angle in np.arange(8) * n
 
 @dataclass(frozen=True, slots=True)
 class Face:
+    """One of a product's prints: its golden sample, and how many good tiles had it."""
+
     golden: int  # the part most like the others
     examples: int
     shade_class: str = ""
@@ -21,6 +23,8 @@ class Face:
 
 @dataclass(frozen=True, slots=True)
 class ShadeFindings:
+    """The faces that teaching found, and the smallest shifts of shade that are caught."""
+
     faces: list[Face]
     held_out: dict[int, float]  # by part: its score against a model fitted without it
     lightness: float | None  # the smallest shift that is caught, in ΔE; None if beyond the ladder

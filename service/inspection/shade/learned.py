@@ -21,6 +21,8 @@ _GRAIN_IN_TOLERANCE = 0.5  # a tolerance is for colour; grain counts only enough
 
 
 class Settings(CheckSettings):
+    """The [checks.shade] table of a recipe whose method is `learned`."""
+
     window: Literal[3, 5, 7, 9] = Field(description="of the LCV; teach again to change it")
     limit: PositiveFloat = Field(description="the greatest distance from the good parts that passes")
     uneven_limit: PositiveFloat = Field(description="the same for a slope or a band within one tile")

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from config.errors import InputError
-from service.inspection.check import FOLDS, Arrays, Lesson, prefixed
-from service.inspection.limits import odd_ones, prediction_limit, tidy
+from service.inspection.check import FOLDS, Arrays, TrainingSet, prefixed
+from service.inspection.limits import outliers, prediction_limit, tidy
 from service.inspection.shade import faces, uneven
 from service.inspection.shade.against_print import MOST_UNKNOWN
 from service.inspection.shade.features import Eigenspace, part_moments
@@ -22,40 +22,40 @@ _LEAST_ODD = 5.0  # the distance from the others below which no tile is left out
 _UNEVEN_SHARE = 0.1  # of the check's false rejects
 
 
-def teach(lesson: Lesson) -> tuple[Settings, Arrays]:
+def teach(training_set: TrainingSet) -> tuple[Settings, Arrays]:
     """Where a good tile may lie outside the design, a second model is taught for such tiles, at the same limits."""
-    if not (printed := lesson.part(0).printed):
-        return _teach(lesson, by_print=False)
-    settings, arrays = _teach(lesson, by_print=True)
+    if not (printed := training_set.part(0).printed):
+        return _teach(training_set, by_print=False)
+    settings, arrays = _teach(training_set, by_print=True)
     if printed.most_unknown > MOST_UNKNOWN:
-        own, general = _teach(lesson.aside(_UNKNOWN_SHARE), by_print=False)
+        own, general = _teach(training_set.aside(_UNKNOWN_SHARE), by_print=False)
         general["whiten"] *= settings.limit / own.limit
         general["even_whiten"] *= settings.uneven_limit / own.uneven_limit
         arrays |= prefixed("unknown", general)
     return settings, arrays
 
 
-def _teach(lesson: Lesson, by_print: bool) -> tuple[Settings, Arrays]:
-    space, seen, sheets = _eigenspace(lesson, by_print), {}, {}
-    for place, part in enumerate(lesson.parts("Learning shade")):
+def _teach(training_set: TrainingSet, by_print: bool) -> tuple[Settings, Arrays]:
+    space, seen, sheets = _eigenspace(training_set, by_print), {}, {}
+    for place, part in enumerate(training_set.parts("Learning shade")):
         if not (by_print and part.printed and part.printed.unknown > MOST_UNKNOWN):
-            seen[place] = see(part, by_print, lesson.window, space)
+            seen[place] = see(part, by_print, training_set.window, space)
             sheets[place] = part.printed.sheet if part.printed else -1
-    usable, everyone = np.array(list(seen)), range(len(lesson.names))
+    usable, everyone = np.array(list(seen)), range(len(training_set.names))
     summaries = np.array([seen.get(place, seen[usable[0]]).summary for place in everyone])
-    classes = np.array(lesson.classes.of_part if lesson.classes else [0] * len(everyone))
+    classes = np.array(training_set.classes.of_part if training_set.classes else [0] * len(everyone))
     found = faces.find_groups(summaries[usable], classes[usable], by_print)
     groups = [replace(group, members=usable[group.members]) for group in found]
     members = np.concatenate([group.members for group in groups] or [usable])
     _, worst = uneven.learn_evenness(np.array([seen[place].cells for place in members]))
-    groups = faces.without(groups, members[odd_ones(np.log1p(worst), floor=np.log1p(uneven.LEAST_LIMIT))])
-    groups, variation, kept = _fit(lesson, groups, summaries)
-    lesson.leave_out(sorted(seen.keys() - set(kept.tolist())), "shade or print")
-    limit = tidy(variation.limit(lesson.false_reject * (1 - _UNEVEN_SHARE)))
+    groups = faces.without(groups, members[outliers(np.log1p(worst), floor=np.log1p(uneven.LEAST_LIMIT))])
+    groups, variation, kept = _fit(training_set, groups, summaries)
+    training_set.leave_out(sorted(seen.keys() - set(kept.tolist())), "shade or print")
+    limit = tidy(variation.limit(training_set.false_reject * (1 - _UNEVEN_SHARE)))
 
     arrays, worst = uneven.learn_evenness(np.array([seen[place].cells for place in kept]))
     # The greatest of many values has a long upper tail, which its logarithm evens out.
-    uneven_limit = np.expm1(prediction_limit(np.log1p(worst), lesson.false_reject * _UNEVEN_SHARE))
+    uneven_limit = np.expm1(prediction_limit(np.log1p(worst), training_set.false_reject * _UNEVEN_SHARE))
 
     for one, other in combinations(groups, 2):
         a, b, apart = (
@@ -64,18 +64,20 @@ def _teach(lesson: Lesson, by_print: bool) -> tuple[Settings, Arrays]:
             summaries[one.members].mean(0) - summaries[other.members].mean(0),
         )
         if a != b and np.linalg.norm(variation.whiten[-1] @ apart) < limit:
-            lesson.notes.append(f"shade classes {a} and {b} overlap, so tiles of one may be sorted into the other")
-    _record_findings(lesson, _by_sheet(groups, sheets) if by_print else groups, variation, kept, limit, by_print)
-    lesson.without_fold["shade"] = [_fit_centres(_outside_fold(groups, fold), summaries) for fold in range(FOLDS)]
+            training_set.notes.append(
+                f"shade classes {a} and {b} overlap, so tiles of one may be sorted into the other"
+            )
+    _record_findings(training_set, _by_sheet(groups, sheets) if by_print else groups, variation, kept, limit, by_print)
+    training_set.without_fold["shade"] = [_fit_centres(_outside_fold(groups, fold), summaries) for fold in range(FOLDS)]
     settings = Settings.model_validate(
         {
-            "window": lesson.window,
+            "window": training_set.window,
             "limit": limit,
             "uneven_limit": tidy(max(uneven_limit, uneven.LEAST_LIMIT)),
-            "classes": lesson.classes.names if lesson.classes else None,
+            "classes": training_set.classes.names if training_set.classes else None,
         }
     )
-    if by_print and (printed := lesson.findings.get("print")) and not printed.files:
+    if by_print and (printed := training_set.findings.get("print")) and not printed.files:
         arrays["sureness"] = _sureness(list(sheets.values()), printed.faces)
     return settings, arrays | _fit_centres(groups, summaries) | {
         "mean": space.mean,
@@ -118,21 +120,21 @@ def _outside_fold(groups: list[faces.Group], fold: int) -> list[faces.Group]:
     return [replace(group, members=own) if len(own) >= 2 else group for group, own in zip(groups, others, strict=True)]
 
 
-def _eigenspace(lesson: Lesson, by_print: bool) -> Eigenspace:
+def _eigenspace(training_set: TrainingSet, by_print: bool) -> Eigenspace:
     """Of the middle half of some parts by their variance, so that an odd one does not turn it."""
-    some = lesson.track(lesson.some(_FOR_THE_EIGENSPACE), "Finding the eigenspace")
-    parts = (lesson.part(i).levelled if by_print else lesson.part(i) for i in some)
-    found = sorted((part_moments(part, lesson.window) for part in parts), key=lambda m: m.covariance[0, 0])
+    some = training_set.track(training_set.some(_FOR_THE_EIGENSPACE), "Finding the eigenspace")
+    parts = (training_set.part(i).levelled if by_print else training_set.part(i) for i in some)
+    found = sorted((part_moments(part, training_set.window) for part in parts), key=lambda m: m.covariance[0, 0])
     middle = found[len(found) // 4 : len(found) - len(found) // 4]
     return Eigenspace.of(np.median([m.mean for m in found], 0), np.mean([m.covariance for m in middle], 0))
 
 
 def _fit(
-    lesson: Lesson, groups: list[faces.Group], summaries: np.ndarray
+    training_set: TrainingSet, groups: list[faces.Group], summaries: np.ndarray
 ) -> tuple[list[faces.Group], Variation, np.ndarray]:
     """The groups without their odd tiles, how they vary, and their members in that order."""
     for last_round in False, True:
-        for number, name in lesson.classes.names.items() if lesson.classes else ():
+        for number, name in training_set.classes.names.items() if training_set.classes else ():
             if all(group.shade_class != number for group in groups):
                 raise InputError(f"shade class {number} ({name}) has too few parts that are alike; scan more")
         if not groups:
@@ -141,12 +143,17 @@ def _fit(
         variation = Variation.of([summaries[group.members] for group in groups])
         if not last_round:
             distances = variation.distances(variation.held_out)
-            groups = faces.without(groups, kept[odd_ones(distances, floor=_LEAST_ODD)])
+            groups = faces.without(groups, kept[outliers(distances, floor=_LEAST_ODD)])
     return groups, variation, kept
 
 
 def _record_findings(
-    lesson: Lesson, groups: list[faces.Group], variation: Variation, kept: np.ndarray, limit: float, by_print: bool
+    training_set: TrainingSet,
+    groups: list[faces.Group],
+    variation: Variation,
+    kept: np.ndarray,
+    limit: float,
+    by_print: bool,
 ) -> None:
     def scores(shift: np.ndarray) -> np.ndarray:
         return variation.distances(shifted(variation.held_out, shift)) / limit
@@ -155,10 +162,13 @@ def _record_findings(
     found = []
     for group in groups:
         golden, examples = min(group.members.tolist(), key=held_out.__getitem__), len(group.members)
-        name = f"{group.shade_class} {lesson.classes.names[group.shade_class]}" if lesson.classes else ""
+        name = f"{group.shade_class} {training_set.classes.names[group.shade_class]}" if training_set.classes else ""
         found.append(Face(golden, examples, name))
         if examples < faces.ENOUGH_EXAMPLES and len(groups) > 1 and not by_print:
-            lesson.notes.append(
-                f"{lesson.names[golden]}: its face has only {examples} examples; give at least {faces.ENOUGH_EXAMPLES}"
+            training_set.notes.append(
+                f"{training_set.names[golden]}: its face has only {examples} examples; "
+                f"give at least {faces.ENOUGH_EXAMPLES}"
             )
-    lesson.findings["shade"] = ShadeFindings(found, held_out, *(smallest_caught(scores, d) for d in (LIGHTNESS, HUES)))
+    training_set.findings["shade"] = ShadeFindings(
+        found, held_out, *(smallest_caught(scores, d) for d in (LIGHTNESS, HUES))
+    )

@@ -24,6 +24,8 @@ _LEAST_RANGE = 1e-6  # of NCC, for training parts that are copies of one another
 
 
 class Settings(CheckSettings):
+    """The [checks.shade] table of a recipe whose method is `paper`."""
+
     window: Literal[3, 5, 7, 9] = Field(description="of the LCV; teach again to change it")
     golden_sample: str = Field(description="the training part most like the others")
     threshold_rule: ThresholdRule = Field(description="range: T = 1 - gamma R; sigma: T = mean - gamma sd")

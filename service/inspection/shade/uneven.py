@@ -36,6 +36,8 @@ _WEIGHTS, _KINDS, _SPANS = _contrasts()
 
 @dataclass(frozen=True, slots=True)
 class Unevenness:
+    """The worst slope or band of shade on one tile."""
+
     score: float
     words: str
     shares: np.ndarray  # (2, 2): opposite corners of the place, as shares of the part

@@ -9,12 +9,12 @@ from pydantic import Field, PositiveFloat
 from config.files import Table
 from config.recipe import Header
 from service.inspection.boxes import defects_in
-from service.inspection.check import FOLDS, Arrays, Check, CheckSettings, Lesson, prefixed, within
+from service.inspection.check import FOLDS, Arrays, Check, CheckSettings, TrainingSet, prefixed, within
 from service.inspection.part.part import Part
-from service.inspection.print.printed import LEAST_KNOWN
+from service.inspection.part.printed import LEAST_KNOWN
 from service.inspection.print.slips import realigned
 from service.inspection.surface import teaching
-from service.inspection.surface.face import CELL
+from service.inspection.surface.log_image import CELL
 from service.inspection.surface.print_faults import PrintFaults, learn_print_limits
 from service.inspection.surface.reading import RIM_PX, Detector
 from service.verdict import CheckResult, highest
@@ -24,6 +24,8 @@ _LEAST_UNKNOWN = 0.005  # of a tile, on average, that the second detector is tak
 
 
 class Settings(CheckSettings):
+    """The [checks.surface] table of a recipe."""
+
     limit: PositiveFloat = Field(description="the evidence of a fault, above that of a usual good part, that rejects")
     grain_limit: PositiveFloat = Field(1.0, description="how unlike the good parts' the whole surface may be")
     nozzle_limit: PositiveFloat | None = Field(None, description="the contrast of a line through the tile, in percent")
@@ -44,21 +46,23 @@ class Surface(Check):
     limits = "limit", "grain_limit", "nozzle_limit", "smear_limit", "register_limit"
 
     @staticmethod
-    def teach(lesson: Lesson) -> tuple[Table, Arrays]:
-        if not lesson.part(0).printed:
-            limit, arrays = teaching.teach(lesson, by_print=False)
+    def teach(training_set: TrainingSet) -> tuple[Table, Arrays]:
+        if not training_set.part(0).printed:
+            limit, arrays = teaching.teach(training_set, by_print=False)
             return Settings(limit=limit), arrays
-        print_limits = learn_print_limits(lesson)
-        limit, arrays = teaching.teach(lesson, by_print=True)
-        runs_out, unknown = _unknown_print(lesson)
+        print_limits = learn_print_limits(training_set)
+        limit, arrays = teaching.teach(training_set, by_print=True)
+        runs_out, unknown = _unknown_print(training_set)
         if runs_out:
             # It judges only a little of each tile, so on whole tiles it may reject that much more often.
-            aside = lesson.aside(1 / max(unknown, _LEAST_UNKNOWN))
+            aside = training_set.aside(1 / max(unknown, _LEAST_UNKNOWN))
             own_limit, general = teaching.teach(aside, by_print=False)
             arrays |= prefixed("unknown", general | {"scale": np.array(limit / own_limit)})
-            lesson.findings["surface"] = replace(lesson.findings["surface"], where_unknown=aside.findings["surface"])
+            training_set.findings["surface"] = replace(
+                training_set.findings["surface"], where_unknown=aside.findings["surface"]
+            )
             for fold in range(FOLDS):
-                lesson.without_fold["surface"][fold] |= prefixed("unknown", aside.without_fold["surface"][fold])
+                training_set.without_fold["surface"][fold] |= prefixed("unknown", aside.without_fold["surface"][fold])
         return Settings(limit=limit, **print_limits), arrays
 
     def __init__(self, header: Header, settings: Settings, arrays: Arrays) -> None:
@@ -118,10 +122,10 @@ class Surface(Check):
         return CheckResult.of(defects, highest(rest, grain), words=words)
 
 
-def _unknown_print(lesson: Lesson) -> tuple[bool, float]:
+def _unknown_print(training_set: TrainingSet) -> tuple[bool, float]:
     """Whether tiles are to be expected that lie past the design, and the mean share of a tile that does."""
     runs_out, shares = False, []
-    for part in lesson.parts("Finding the design's ends"):
+    for part in training_set.parts("Finding the design's ends"):
         assert part.printed is not None
         runs_out = runs_out or part.printed.runs_out(part.mask(RIM_PX))
         if not part.printed.is_foreign:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from service.inspection.surface.face import LEVELS, LOG_UNIT, Face
-from service.inspection.surface.level import Level
+from service.inspection.surface.log_image import LEVELS, LOG_UNIT, LogImage
+from service.inspection.surface.pyramid_level import PyramidLevel
 
 LINE_LEVELS = 4
 COLOUR_LEVELS = 3
@@ -19,6 +19,8 @@ _SAMPLES = 192  # runs of pixels from which a level's spreads are judged
 
 @dataclass(frozen=True, slots=True)
 class Features:
+    """What each detector sees in each cell of a part."""
+
     table: np.ndarray  # float32 (features, cells down, cells across)
     context: int  # the last so many features say where a cell lies; all others grow with a fault
     on_part: np.ndarray  # bool (cells down, cells across)
@@ -44,21 +46,21 @@ def _chained(flat: np.ndarray) -> np.ndarray:
     return (onwards[:, reach:] + backwards[:, :-reach] - flat) / (2 * reach + 1)
 
 
-def features_of(face: Face) -> Features:
-    on_part = cv2.dilate(face.cover, np.ones((3, 3), np.uint8)) > 0
-    count = 6 * LEVELS + 10 * LINE_LEVELS + COLOUR_LEVELS * bool(face.colours) + len(_EDGE_WINDOWS)
+def features_of(image: LogImage) -> Features:
+    on_part = cv2.dilate(image.cover, np.ones((3, 3), np.uint8)) > 0
+    count = 6 * LEVELS + 10 * LINE_LEVELS + COLOUR_LEVELS * bool(image.colours) + len(_EDGE_WINDOWS)
     table, spreads = np.empty((count, *on_part.shape), np.float32), np.empty(LEVELS)
-    for row, plane in zip(table, _planes(face, spreads), strict=True):
+    for row, plane in zip(table, _planes(image, spreads), strict=True):
         row[:] = plane
     return Features(table, len(_EDGE_WINDOWS), on_part, np.log(spreads))
 
 
-def _planes(face: Face, spreads: np.ndarray) -> Iterator[np.ndarray]:
+def _planes(image: LogImage, spreads: np.ndarray) -> Iterator[np.ndarray]:
     """It fills in `spreads` as it goes."""
-    places = _sample_places(cv2.blur(face.cover, (3, 3), borderType=cv2.BORDER_CONSTANT).round(2))
-    plane, colours, mask = face.light, face.colours, face.taper
+    places = _sample_places(cv2.blur(image.cover, (3, 3), borderType=cv2.BORDER_CONSTANT).round(2))
+    plane, colours, mask = image.light, image.colours, image.taper
     for depth in range(LEVELS):
-        level = Level(plane, depth, places)
+        level = PyramidLevel(plane, depth, places)
         (dark, light, energy, *lines), spread = level.pooled(mask if depth < LINE_LEVELS else None), level.spread
         del level
         spreads[depth], around = spread, cv2.blur(energy, (3, 3)) / spread
@@ -68,7 +70,7 @@ def _planes(face: Face, spreads: np.ndarray) -> Iterator[np.ndarray]:
             yield from (*lines, _chained(lines[2]), _chained(lines[6].T).T)
             plane, mask = cv2.pyrDown(plane), cv2.resize(mask, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST)
         if 1 <= depth <= COLOUR_LEVELS and colours:
-            tints = (Level(colour, depth, places) for colour in colours)
+            tints = (PyramidLevel(colour, depth, places) for colour in colours)
             yield cv2.log(np.max([tint.pooled()[:2].max(0) / tint.spread for tint in tints], axis=0) + 1)
             colours = list(map(cv2.pyrDown, colours))
-    yield from (cv2.blur(face.cover, size, borderType=cv2.BORDER_CONSTANT) for size in _EDGE_WINDOWS)
+    yield from (cv2.blur(image.cover, size, borderType=cv2.BORDER_CONSTANT) for size in _EDGE_WINDOWS)

@@ -8,6 +8,8 @@ LINE_LENGTH_PX = 120
 
 @dataclass(frozen=True, slots=True)
 class SurfaceFindings:
+    """The good parts' scores, and the smallest marks that are caught."""
+
     held_out: dict[int, float]  # by part: its score from networks that never saw it
     mm_per_px: tuple[float, float] | None
     spot_px: float | None  # the smallest that is caught

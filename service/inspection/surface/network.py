@@ -13,6 +13,8 @@ _JITTER = 0.6  # standard deviations added to every feature, so that no single g
 
 
 class Network(NamedTuple):
+    """One hidden layer of rectified units, with an output for each family of fault."""
+
     weights: np.ndarray  # (hidden, features)
     biases: np.ndarray  # (hidden,)
     votes: np.ndarray  # (outputs, hidden)

@@ -19,6 +19,8 @@ _RIM_PAIRS = 3
 
 @dataclass(frozen=True, slots=True)
 class NozzleLine:
+    """A line that runs through a whole tile, along one of its sides."""
+
     percent: float  # of the light in one channel, over two pixels
     shares: np.ndarray  # (2, 2): opposite corners, as shares of the part
 

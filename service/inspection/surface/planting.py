@@ -18,7 +18,9 @@ _FAINTEST = 0.04  # of the light: less than this, no one sees
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class PlantedFault:
+    """The shape of a fault that is to be painted into a good part."""
+
     cover: np.ndarray  # float32 (ROOM_PX, ROOM_PX), from 0 to 1
     width_px: float
     visible: float  # its least contrast, in spreads of the face's detail or, if compact, in its strongest specks
@@ -44,7 +46,7 @@ def _wobble(rng: Random, grain_px: float) -> np.ndarray:
     return cv2.resize(coarse, (ROOM_PX, ROOM_PX), interpolation=cv2.INTER_CUBIC)
 
 
-def line(rng: Random, width_px: float, length_px: float, crooked: float = 1) -> Fault:
+def line(rng: Random, width_px: float, length_px: float, crooked: float = 1) -> PlantedFault:
     steps = max(int(length_px / 4), 2)
     heading = rng.uniform(0, np.pi) + crooked * (rng.normal(0, 0.05, steps).cumsum() + rng.normal(0, 0.2, steps))
     path = np.cumsum(4 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
@@ -52,19 +54,19 @@ def line(rng: Random, width_px: float, length_px: float, crooked: float = 1) -> 
     points = np.rint((path - path[steps // 2] + ROOM_PX / 2) * 16).astype(np.int32)
     cv2.polylines(drawn, [points], False, [255], 1, cv2.LINE_AA, 4)
     cover = cv2.GaussianBlur(drawn.astype(np.float32), (0, 0), 0.4 * width_px)
-    return Fault(cover / cover.max(), width_px, _LINE_VISIBLE * (100 / length_px) ** 0.3)
+    return PlantedFault(cover / cover.max(), width_px, _LINE_VISIBLE * (100 / length_px) ** 0.3)
 
 
-def spot(rng: Random, width_px: float, stretch: float = 1, soft: float = 0.05) -> Fault:
+def spot(rng: Random, width_px: float, stretch: float = 1, soft: float = 0.05) -> PlantedFault:
     x = np.arange(ROOM_PX) - ROOM_PX / 2 - rng.random()
     y = x[:, None]
     turn = rng.uniform(0, np.pi)
     radius = np.hypot((x * np.cos(turn) + y * np.sin(turn)) / stretch, y * np.cos(turn) - x * np.sin(turn))
     cover = np.clip((width_px / 2 - radius) / (1 + 4 * soft * width_px) + 0.5, 0, 1)
-    return Fault(cover.astype(np.float32), width_px, 2.2, compact=True)
+    return PlantedFault(cover.astype(np.float32), width_px, 2.2, compact=True)
 
 
-def _any_fault(rng: Random) -> Fault:
+def _any_fault(rng: Random) -> PlantedFault:
     kind = rng.random()
     if kind < 0.45:
         fault = line(rng, _log_uniform(rng, 1, 10), rng.uniform(40, ROOM_PX - 16), rng.uniform(0, 1.3))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from kernels.levelling import BLACK, LEVEL
-from service.inspection.check import Lesson
+from service.inspection.check import TrainingSet
 from service.inspection.part.part import Part
 from service.inspection.surface.nozzles import strongest_line
 from service.inspection.surface.residual import Residual
@@ -25,17 +25,17 @@ _LEAST_DROP_PX = 6  # a smaller mark has too few pixels to tell its colour by
 _WIPED = 0.35  # of the print's detail that a mark has lost, to be called a smear
 
 
-def learn_print_limits(lesson: Lesson) -> dict[str, float]:
+def learn_print_limits(training_set: TrainingSet) -> dict[str, float]:
     """By their keys in the recipe."""
     found = []
-    for part in lesson.parts("Measuring the printer"):
+    for part in training_set.parts("Measuring the printer"):
         residual = Residual.of(part)
         found.append((strongest_line(part).percent, residual.worst_smear().lost, residual.misregister()))
     lines, smears, shifts = np.transpose(found)
     return {
-        "nozzle_limit": lesson.limit("print", lines, _LEAST_NOZZLE_PERCENT, _AMONG),
-        "smear_limit": lesson.limit("print", _LONG_TAIL * smears, _LEAST_SMEAR, _AMONG),
-        "register_limit": lesson.limit("print", _LONG_TAIL * shifts, _LEAST_MISREGISTER, _AMONG),
+        "nozzle_limit": training_set.limit("print", lines, _LEAST_NOZZLE_PERCENT, _AMONG),
+        "smear_limit": training_set.limit("print", _LONG_TAIL * smears, _LEAST_SMEAR, _AMONG),
+        "register_limit": training_set.limit("print", _LONG_TAIL * shifts, _LEAST_MISREGISTER, _AMONG),
     }
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from service.inspection.check import Arrays
 from service.inspection.part.part import Part
-from service.inspection.surface.face import face_of
 from service.inspection.surface.features import features_of
+from service.inspection.surface.log_image import log_image_of
 from service.inspection.surface.network import Network
 
 RIM_PX = 2
@@ -17,7 +17,7 @@ _TRUST = np.array([1, 0.8, 0.5, 0.8], np.float32)
 
 
 @dataclass(frozen=True, slots=True)
-class Judge:
+class Classifier:
     """A network for each family of fault, side by side."""
 
     network: Network
@@ -33,7 +33,7 @@ class Judge:
         return {"usual": self.usual, "weighs_alike": np.array(self.weighs_alike), **self.network._asdict()}
 
     @classmethod
-    def of(cls, arrays: Arrays) -> Judge:
+    def of(cls, arrays: Arrays) -> Classifier:
         return cls(
             Network(*(arrays[name] for name in Network._fields)), arrays["usual"], bool(arrays.get("weighs_alike"))
         )
@@ -41,6 +41,8 @@ class Judge:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """What a detector makes of one part."""
+
     evidence: np.ndarray  # of a fault, in each cell
     on_part: np.ndarray  # bool, by cell
     light: np.ndarray  # a picture in which faults stand out
@@ -51,7 +53,7 @@ class Reading:
 class Detector:
     """All that was learned of one kind of picture: parts as they are, or with their print taken away."""
 
-    judge: Judge
+    classifier: Classifier
     in_colour: bool
     grain: np.ndarray  # the good parts' spread of detail at each level, as a logarithm
     grain_room: np.ndarray
@@ -61,12 +63,16 @@ class Detector:
     @classmethod
     def of(cls, arrays: Arrays) -> Detector:
         scale, rim_px = float(arrays.get("scale", 1)), int(arrays.get("rim_px", RIM_PX))
-        return cls(Judge.of(arrays), bool(arrays["in_colour"]), arrays["grain"], arrays["grain_room"], scale, rim_px)
+        return cls(
+            Classifier.of(arrays), bool(arrays["in_colour"]), arrays["grain"], arrays["grain_room"], scale, rim_px
+        )
 
     def read(self, part: Part) -> Reading:
-        features = features_of(face := face_of(part, self.rim_px, self.in_colour))
+        features = features_of(image := log_image_of(part, self.rim_px, self.in_colour))
         table = features.table.reshape(len(features.table), -1)
         runs = (table[:, start : start + _AT_ONCE] for start in range(0, table.shape[1], _AT_ONCE))
-        evidence = np.concatenate([self.judge.evidence(run).max(0) for run in runs]).reshape(features.on_part.shape)
+        evidence = np.concatenate([self.classifier.evidence(run).max(0) for run in runs]).reshape(
+            features.on_part.shape
+        )
         grain = float((np.abs(features.spreads - self.grain) / self.grain_room).max())
-        return Reading(evidence * self.scale, features.on_part, face.light, grain)
+        return Reading(evidence * self.scale, features.on_part, image.light, grain)

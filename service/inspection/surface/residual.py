@@ -17,6 +17,8 @@ _GREY = np.full((1, 3), 1 / 3)
 
 @dataclass(frozen=True, slots=True)
 class Smear:
+    """A patch of a tile that has lost the detail of its print."""
+
     lost: float  # the share of the print's detail there. Where that is near the noise, it counts for less
     box: Box
     window_px: int = 0  # within which a mark can pass for one

@@ -8,15 +8,15 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, Lesson
-from service.inspection.limits import ONE_ODD_IN, odd_ones, prediction_limit, robust_spread, tidy
+from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, TrainingSet
+from service.inspection.limits import ONE_ODD_IN, outliers, prediction_limit, robust_spread, tidy
 from service.inspection.part.part import EDGE_PX, Part
 from service.inspection.surface import planting
-from service.inspection.surface.face import CELL, LOG_UNIT, Face, face_of
 from service.inspection.surface.features import features_of
 from service.inspection.surface.findings import CONTRAST, LINE_LENGTH_PX, SurfaceFindings
+from service.inspection.surface.log_image import CELL, LOG_UNIT, LogImage, log_image_of
 from service.inspection.surface.network import Network, fit
-from service.inspection.surface.reading import RIM_PX, Judge
+from service.inspection.surface.reading import RIM_PX, Classifier
 
 _FAULTS = 800
 _FAULTS_PER_PART = 50
@@ -30,9 +30,9 @@ _TRIALS = 10
 _MOST_UNKNOWN = 0.5  # of the print of a part that is learned from
 _SUSPECT = 6  # standard deviations by which a part's peak in some feature stands out from the others'
 
-# Changes the pixels near x, y of the part at this place in the lesson; returns a label, and where the fault is.
+# Changes the pixels near x, y of the part at this place in the training set; returns a label, and where the fault is.
 Plant = Callable[[np.ndarray, int, int, int], tuple[int, np.ndarray]]
-Reader = Callable[[Part], Face]
+Preprocessor = Callable[[Part], LogImage]
 Planted = tuple[int, int, np.ndarray]  # the part, the label, and the features of the fault's cells
 
 
@@ -44,18 +44,23 @@ class _Seen:
     unknown: float  # the share of its print
 
 
-def teach(lesson: Lesson, by_print: bool) -> tuple[float, Arrays]:
+def teach(training_set: TrainingSet, by_print: bool) -> tuple[float, Arrays]:
     """The limit and the arrays of one detector: of the parts with their print taken away, or as they are."""
-    sound = [i for i in range(len(lesson.names)) if i not in lesson.left_out]  # as far as the other checks can tell
-    sound = sound if len(sound) >= LEAST_PARTS else list(range(len(lesson.names)))
-    rng, in_colour = np.random.default_rng(0), all(lesson.part(i).in_colour for i in lesson.some(3))
+    sound = [
+        i for i in range(len(training_set.names)) if i not in training_set.left_out
+    ]  # as far as the other checks can tell
+    sound = sound if len(sound) >= LEAST_PARTS else list(range(len(training_set.names)))
+    rng, in_colour = np.random.default_rng(0), all(training_set.part(i).in_colour for i in training_set.some(3))
 
     rim_px = EDGE_PX if by_print else RIM_PX  # on a levelled face, the least blur from the ground is a line
 
-    def reader(part: Part) -> Face:
-        return face_of(part.levelled if by_print else part, rim_px, in_colour)
+    def preprocess(part: Part) -> LogImage:
+        return log_image_of(part.levelled if by_print else part, rim_px, in_colour)
 
-    seen = [_see(rng, reader, part, _GOOD_CELLS // len(lesson.names)) for part in lesson.parts("Learning the surface")]
+    seen = [
+        _see(rng, preprocess, part, _GOOD_CELLS // len(training_set.names))
+        for part in training_set.parts("Learning the surface")
+    ]
     if by_print:
         sound = [i for i in sound if seen[i].unknown < _MOST_UNKNOWN] or sound
     usual_detail = np.median([seen[i].detail for i in sound], axis=0)
@@ -64,37 +69,39 @@ def teach(lesson: Lesson, by_print: bool) -> tuple[float, Arrays]:
         return planting.plant(rng, pixels, x, y, np.sqrt(seen[place].detail * usual_detail))
 
     kept = _unsuspected(seen, sound)
-    faults = list(_planted(rng, lesson, reader, kept, [any_fault] * _FAULTS, "Planting faults"))
-    context = features_of(reader(lesson.part(0))).context
+    faults = list(_planted(rng, training_set, preprocess, kept, [any_fault] * _FAULTS, "Planting faults"))
+    context = features_of(preprocess(training_set.part(0))).context
     for last_round in False, True:
-        folds = [_fit_fold(rng, seen, kept, faults, k, context) for k in lesson.track(range(FOLDS), "Weighing them")]
+        folds = [
+            _fit_fold(rng, seen, kept, faults, k, context) for k in training_set.track(range(FOLDS), "Weighing them")
+        ]
         peaks = np.array([folds[i % FOLDS](each.cells).max(1) for i, each in enumerate(seen)])
-        judges = [Judge(network, np.median(peaks[kept], axis=0), by_print) for network in folds]
-        held_out = np.array([judges[i % FOLDS].evidence(each.cells).max() for i, each in enumerate(seen)])
+        classifiers = [Classifier(network, np.median(peaks[kept], axis=0), by_print) for network in folds]
+        held_out = np.array([classifiers[i % FOLDS].evidence(each.cells).max() for i, each in enumerate(seen)])
         tails = np.log(np.maximum(held_out + _TAIL_OFFSET, 1))
-        least = max(_LEAST_ODDS - float(judges[0].usual[planting.DARK_LINE]), _LEAST_ODDS)
+        least = max(_LEAST_ODDS - float(classifiers[0].usual[planting.DARK_LINE]), _LEAST_ODDS)
         if last_round:
             break
-        odd = [sound[i] for i in odd_ones(tails[sound], floor=np.log(least + _TAIL_OFFSET))]
-        lesson.leave_out(odd, "surface")
+        odd = [sound[i] for i in outliers(tails[sound], floor=np.log(least + _TAIL_OFFSET))]
+        training_set.leave_out(odd, "surface")
         usual = [i for i in sound if i not in odd]
         if usual == kept:
             break
         kept = usual
 
-    lesson.without_fold["surface"] = [judge.arrays() for judge in judges]
-    limit = tidy(max(np.exp(prediction_limit(tails[kept], lesson.false_reject)) - _TAIL_OFFSET, least))
+    training_set.without_fold["surface"] = [classifier.arrays() for classifier in classifiers]
+    limit = tidy(max(np.exp(prediction_limit(tails[kept], training_set.false_reject)) - _TAIL_OFFSET, least))
     spot_px, line_px = [
-        _smallest_caught(rng, lesson, reader, kept, judges, limit, sizes, shape)
+        _smallest_caught(rng, training_set, preprocess, kept, classifiers, limit, sizes, shape)
         for sizes, shape in ((_SPOTS_PX, _spot), (_LINES_PX, _line))
     ]
     scores = dict(enumerate(np.maximum(held_out / limit, 0).tolist()))
-    lesson.findings["surface"] = SurfaceFindings(scores, lesson.header.mm_per_px, spot_px, line_px)
+    training_set.findings["surface"] = SurfaceFindings(scores, training_set.header.mm_per_px, spot_px, line_px)
     spreads = np.array([seen[i].spreads for i in kept])
     grain = {"grain": (spreads.max(0) + spreads.min(0)) / 2, "grain_room": np.ptp(spreads, axis=0) / 2 + _GRAIN_MARGIN}
-    judge = Judge(Network.mean(folds), judges[0].usual, by_print)
+    classifier = Classifier(Network.mean(folds), classifiers[0].usual, by_print)
     reading = {"in_colour": np.array(in_colour), "by_print": np.array(by_print), "rim_px": np.array(rim_px)}
-    return limit, judge.arrays() | grain | reading
+    return limit, classifier.arrays() | grain | reading
 
 
 def _unsuspected(seen: list[_Seen], parts: list[int]) -> list[int]:
@@ -107,9 +114,9 @@ def _unsuspected(seen: list[_Seen], parts: list[int]) -> list[int]:
     return [i for i in parts if i not in suspects]
 
 
-def _see(rng: np.random.Generator, reader: Reader, part: Part, most: int) -> _Seen:
-    face = reader(part)
-    features = features_of(face)
+def _see(rng: np.random.Generator, preprocess: Preprocessor, part: Part, most: int) -> _Seen:
+    image = preprocess(part)
+    features = features_of(image)
     cells, most = features.table[:, features.on_part], max(most, 1000)
     if cells.shape[1] > most:
         striking = ((cells - cells.mean(1, keepdims=True)) / (cells.std(1, keepdims=True) + 0.05)).clip(0) ** 3
@@ -118,19 +125,24 @@ def _see(rng: np.random.Generator, reader: Reader, part: Part, most: int) -> _Se
     middle = tuple(
         slice(max(side // 2 - 256, side // 10), min(side // 2 + 256, side - side // 10)) for side in part.grey.shape
     )
-    planes = [face.light, *(cv2.resize(plane, None, fx=2, fy=2) for plane in face.colours)]
+    planes = [image.light, *(cv2.resize(plane, None, fx=2, fy=2) for plane in image.colours)]
     light, *colours = (planting.detail_by_width(plane[middle].astype(np.float32) / LOG_UNIT) for plane in planes)
     detail = np.array([light, np.max(colours, axis=0)] if colours else [light]) + 1e-6
     return _Seen(cells, features.spreads, detail, part.printed.unknown if part.printed else 0)
 
 
 def _planted(
-    rng: np.random.Generator, lesson: Lesson, reader: Reader, parts: list[int], plants: list[Plant], title: str
+    rng: np.random.Generator,
+    training_set: TrainingSet,
+    preprocess: Preprocessor,
+    parts: list[int],
+    plants: list[Plant],
+    title: str,
 ) -> Iterator[Planted]:
     """Several to a part, far enough apart, going round the parts until all are planted."""
-    waiting = lesson.track(plants, title)
+    waiting = training_set.track(plants, title)
     for place in cycle(parts):
-        part = lesson.part(place)
+        part = training_set.part(place)
         pixels, mask = part.pixels.copy(), part.mask(0)
         grid = np.maximum(np.array(mask.shape) // _SPACING_PX, 1)
         rooms = rng.permutation(grid.prod())[: np.clip(grid.prod() // 2, 2, _FAULTS_PER_PART)]
@@ -138,7 +150,7 @@ def _planted(
         points = points.astype(int)[mask[tuple(points.astype(int).T)] > 0]
         done = [plant(pixels, x, y, place) for (y, x), plant in zip(points.tolist(), waiting, strict=False)]
         if done:
-            table = features_of(reader(replace(part, pixels=pixels))).table
+            table = features_of(preprocess(replace(part, pixels=pixels))).table
             for label, where in done:
                 if len(where := where[mask[tuple(where.T)] > 0] // CELL):
                     cells = np.unique(np.ravel_multi_index(where.T, table.shape[1:]))
@@ -169,10 +181,10 @@ def _line(rng: np.random.Generator, width_px: float) -> np.ndarray:
 
 def _smallest_caught(
     rng: np.random.Generator,
-    lesson: Lesson,
-    reader: Reader,
+    training_set: TrainingSet,
+    preprocess: Preprocessor,
     parts: list[int],
-    judges: list[Judge],
+    classifiers: list[Classifier],
     limit: float,
     sizes: tuple[float, ...],
     shape: Callable[[np.random.Generator, float], np.ndarray],
@@ -185,8 +197,8 @@ def _smallest_caught(
 
     plants: list[Plant] = [partial(plant, i % len(sizes)) for i in range(len(sizes) * _TRIALS)]
     caught: list[list[bool]] = [[] for _ in sizes]
-    for place, step, cells in _planted(rng, lesson, reader, parts, plants, "Trying small faults"):
-        caught[step].append(judges[place % FOLDS].evidence(cells).max() > limit)
+    for place, step, cells in _planted(rng, training_set, preprocess, parts, plants, "Trying small faults"):
+        caught[step].append(classifiers[place % FOLDS].evidence(cells).max() > limit)
     enough = (
         size
         for step, size in enumerate(sizes)

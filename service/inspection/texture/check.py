@@ -11,7 +11,7 @@ from config.recipe import Header
 from kernels.lbp import BLOCK, CONTRAST_BINS, contrast_and_gradient
 from kernels.sections import segment
 from service.inspection.boxes import defects_in
-from service.inspection.check import Arrays, Check, CheckSettings, Lesson
+from service.inspection.check import Arrays, Check, CheckSettings, TrainingSet
 from service.inspection.limits import tidy
 from service.inspection.part.locating import NotWhole
 from service.inspection.part.part import Part
@@ -25,12 +25,16 @@ _MEASURES = 7
 
 
 class Segmenting(CheckSettings):
+    """The settings of the split and merge."""
+
     split_ratio: float = Field(ge=0, description="the paper's X: a block splits when max MKS > X min MKS")
     merge_limit: PositiveFloat = Field(description="the paper's Y: regions merge while their importance is within it")
     edge_gradient: PositiveFloat = Field(description="a greater Sobel magnitude is an edge")
 
 
 class Settings(Segmenting):
+    """The [checks.texture] table of a recipe."""
+
     usual_grey: float = Field(description="the mean of the good parts")
     darkest: float = Field(description="the lowest mean grey of a region")
     lightest: float | None = None
@@ -67,10 +71,10 @@ def _spectrum(blocks: Blocks) -> np.ndarray:
     return blocks.found.spectrum / blocks.found.spectrum.sum()
 
 
-def _learn_units(lesson: Lesson) -> tuple[np.ndarray, float]:
+def _learn_units(training_set: TrainingSet) -> tuple[np.ndarray, float]:
     """Contrast bins that are equally full, and the edge threshold. The paper gives neither."""
     edges, gradients = [], []
-    for part in lesson.parts("Learning the grain"):
+    for part in training_set.parts("Learning the grain"):
         middle = slice(max(len(part.grey) // 2 - 128, 0), len(part.grey) // 2 + 128)
         contrast, gradient = (
             plane[part.mask(_RIM_PX)[middle] > 0] for plane in contrast_and_gradient(part.grey[middle])
@@ -82,6 +86,8 @@ def _learn_units(lesson: Lesson) -> tuple[np.ndarray, float]:
 
 
 class Texture(Check):
+    """Judges a slate's paint by its regions of texture and tone."""
+
     settings = Settings
     finds_marks = True
     plain_faults = "crack", "spot"
@@ -92,14 +98,14 @@ class Texture(Check):
         return settings["usual_grey"] if limit in ("darkest", "lightest") else 0.0
 
     @staticmethod
-    def teach(lesson: Lesson) -> tuple[Table, Arrays]:
-        paper = lesson.header.method == "paper"
-        contrast_edges, gradient = _learn_units(lesson)
+    def teach(training_set: TrainingSet) -> tuple[Table, Arrays]:
+        paper = training_set.header.method == "paper"
+        contrast_edges, gradient = _learn_units(training_set)
         # LBP cannot see a change of grey, so at the paper's ratio a section may stay whole over a dark patch.
         how = Segmenting(split_ratio=1.1 if paper else 1.0, merge_limit=0.75, edge_gradient=gradient)
         rules = [] if paper else ["step", "local_edges", "patch", "spot"]
         greys, spectra, peaks = [], [], []
-        for part in lesson.parts("Learning the texture"):
+        for part in training_set.parts("Learning the texture"):
             blocks = _blocks(part, how, contrast_edges)
             greys.append((blocks.mean_grey, blocks.region_grey.min(), blocks.region_grey.max()))
             spectra.append(_spectrum(blocks))
@@ -108,15 +114,19 @@ class Texture(Check):
         means, darkest, lightest = np.transpose(greys)
         usual, count, spectrum = float(np.median(means)), len(spectra), np.mean(spectra, axis=0)
         held_out = np.abs(spectra - spectrum).sum(1) * count / (count - 1)
-        limits: dict[str, float] = {"spectrum": lesson.limit("texture", held_out, _LEAST_SPECTRUM, _MEASURES)}
+        limits: dict[str, float] = {"spectrum": training_set.limit("texture", held_out, _LEAST_SPECTRUM, _MEASURES)}
         if paper:
             limits |= _PAPER_LIMITS
         else:
             floors = {name: max(share * usual, 1) for name, share in _FLOORS.items()} | {"local_edges": _LEAST_EDGES}
-            limits["darkest"] = tidy(usual - lesson.limit("grey level", usual - darkest, floors["grey"], _MEASURES))
-            limits["lightest"] = tidy(usual + lesson.limit("grey level", lightest - usual, floors["grey"], _MEASURES))
+            limits["darkest"] = tidy(
+                usual - training_set.limit("grey level", usual - darkest, floors["grey"], _MEASURES)
+            )
+            limits["lightest"] = tidy(
+                usual + training_set.limit("grey level", lightest - usual, floors["grey"], _MEASURES)
+            )
             for name, values in zip(rules, np.transpose(peaks), strict=True):
-                limits[name] = lesson.limit("surface", values, floors[name], _MEASURES)
+                limits[name] = training_set.limit("surface", values, floors[name], _MEASURES)
         settings = Settings(**how.model_dump(), usual_grey=tidy(usual), **limits)
         return settings, {"contrast_edges": contrast_edges, "spectrum": spectrum}
 

@@ -14,6 +14,8 @@ from kernels.spots import spot_contrast
 
 @dataclass(frozen=True)
 class Blocks:
+    """A part's greys with their segmentation, from which the texture's measures are taken."""
+
     grey: np.ndarray
     mask: np.ndarray
     found: Segmentation

@@ -12,6 +12,8 @@ _SLACK_S = 0.03
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """A scan that waits for a worker, or is with one."""
+
     order: Inspect
     pixels: Any  # an opaque ZeroMQ frame
     due_at: float

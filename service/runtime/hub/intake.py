@@ -19,6 +19,8 @@ log = structlog.get_logger()
 
 
 class Intake:
+    """Enters each part in the ledger as it comes, bound to the recipe and the lot that are in force at that instant."""
+
     def __init__(
         self, ids: PartIds, lot: Lot, changeover: Changeover, ledger: Ledger, dispatcher: Dispatcher, archive: Archive
     ) -> None:

@@ -22,6 +22,12 @@ class _Entry:
 
 
 class Ledger:
+    """The parts that have come and have not yet had their verdict, in belt order.
+
+    Each part that is opened leaves `due` exactly once, after all those before it. It leaves by its deadline, as a late
+    reject if need be, and no pass leaves later than that.
+    """
+
     def __init__(self, deadline_s: float) -> None:
         self.deadline_s = deadline_s
         self._entries: dict[int, _Entry] = {}  # in belt order

@@ -44,6 +44,8 @@ log = structlog.get_logger()
 
 
 class Reporter:
+    """Sends out each verdict, heartbeat and change of state. A verdict is in the journal before any PLC has it."""
+
     def __init__(self, line: LineState, adapters: list[Adapter], alarms: Alarms, archive: Archive) -> None:
         self.line, self._adapters, self.archive, self._alarms = line, adapters, archive, alarms
         self._systemd, self._monitors, self._tally = Notifier(), Monitors(alarms), Tally()

@@ -9,7 +9,7 @@ from acquisition.images import write_image
 from acquisition.simulator import tiles
 from config.line import read_line
 from config.recipe import RecipeFiles
-from service.inspection.edits import with_edits
+from service.inspection.training.edits import with_edits
 from service.verdict import Reason
 from tests.daemon import TILEGATE, Daemon, camera_line, exported, tilegate
 from tests.waiting import wait_until

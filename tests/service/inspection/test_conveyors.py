@@ -13,8 +13,8 @@ from config.errors import InputError
 from config.simulation import ConveyorKind
 from service.inspection.inspect import inspect
 from service.inspection.part.edge_points import edge_points
-from service.inspection.part.teaching import find_layout
 from service.inspection.recipe import load_recipe
+from service.inspection.training.finder import find_layout
 from service.verdict import Reason
 from tests.recipes import edited
 

@@ -5,8 +5,8 @@ import pytest
 from acquisition.simulator import slates
 from acquisition.simulator.scene import Placement, expose
 from config.errors import InputError
+from service.inspection.finder import find_part
 from service.inspection.inspect import inspect
-from service.inspection.part.finder import find_part
 from service.inspection.recipe import load_recipe
 from service.verdict import Reason
 from tests.recipes import edited

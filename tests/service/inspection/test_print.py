@@ -12,20 +12,20 @@ from PIL import Image
 
 from acquisition.images import read_image, write_image
 from acquisition.simulator.masters import veined_master
-from acquisition.simulator.printed import Job, PrintedTiles
+from acquisition.simulator.printed import PrintedTiles, PrintJob
 from acquisition.simulator.setting import Setting
 from acquisition.simulator.tiles import MM_PER_PX
 from config.errors import InputError
 from config.recipe import RecipeFiles
 from kernels.cielab import light_from_srgb
+from service.inspection.finder import find_part
 from service.inspection.inspect import inspect
 from service.inspection.overlay import draw_overlay
-from service.inspection.part.finder import find_part
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 from service.verdict import Reason
 
-MASTER, JOB = veined_master(1, (900, 1300)), Job(450, scan_px=400)
+MASTER, JOB = veined_master(1, (900, 1300)), PrintJob(450, scan_px=400)
 EARLIER = Path("tests/fixtures/format-1-prints")
 
 
@@ -34,7 +34,7 @@ def product(design=MASTER, setting=None, **job):
 
 
 def lesson(scans, checks=("shade",), designs=()):
-    choices = Choices("tile", checks, mm_per_px=MM_PER_PX, designs=designs)
+    choices = TrainingOptions("tile", checks, mm_per_px=MM_PER_PX, designs=designs)
     return teach(list(map(str, range(len(scans)))), scans.__getitem__, choices, Path("marble"))
 
 
@@ -99,7 +99,7 @@ def test_a_dark_tile_in_linear_values_is_judged_as_well_as_in_srgb(tmp_path, rng
         return np.rint(rng.normal(light, 0.3)).clip(0).astype(np.uint8)
 
     scans, file = [draw() for _ in range(12)], saved(tmp_path / "master.png", MASTER)
-    choices = Choices("tile", ["shade", "surface"], mm_per_px=MM_PER_PX, encoding="linear", designs=[file])
+    choices = TrainingOptions("tile", ["shade", "surface"], mm_per_px=MM_PER_PX, encoding="linear", designs=[file])
     recipe = load_recipe(teach(list(map(str, range(12))), scans.__getitem__, choices, tmp_path).files)
     assert sum(inspect(draw(), recipe).passed for _ in range(10)) >= 9
     assert not any(inspect(draw("pinhole"), recipe).passed for _ in range(8))
@@ -168,7 +168,7 @@ def test_each_of_many_faces_is_usable_from_few_examples_and_a_new_face_is_a_reje
 def test_random_cuts_are_joined_and_what_lies_beyond_them_is_said_and_still_judged(rng):
     taught = lesson([product(MASTER[:, :900])(rng) for _ in range(24)], ["surface"])
     recipe = load_recipe(taught.files)
-    assert 0.85 < taught.lesson.findings["print"].known < 1
+    assert 0.85 < taught.training_set.findings["print"].known < 1
     assert len(recipe.finder.design.sheets) == 1
     assert miss(product(MASTER[:, :900])(rng), recipe) < 1.6
 
@@ -212,7 +212,7 @@ def test_an_oblong_is_found_whichever_way_its_file_lies_and_with_oblong_pixels(t
         return cv2.resize(product(setting=Setting(format="oblong"))(rng), None, None, 1, 1.2)
 
     scans, file = [draw() for _ in range(10)], saved(tmp_path / "master.png", np.rot90(MASTER, turns))
-    choices = Choices("tile", ["shade"], mm_per_px=(0.33, 0.275), designs=[file])
+    choices = TrainingOptions("tile", ["shade"], mm_per_px=(0.33, 0.275), designs=[file])
     recipe = load_recipe(teach(list("0123456789"), scans.__getitem__, choices, tmp_path).files)
     assert max(miss(draw(), recipe) for _ in range(4)) < 1.6
 

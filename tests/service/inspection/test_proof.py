@@ -14,13 +14,15 @@ from service.inspection.inspect import inspect
 from service.inspection.part.part import Part
 from service.inspection.print.teaching import teach_print
 from service.inspection.recipe import load_recipe
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 from tests.scans import GLAZE, MM_PER_PX, tile
 
 
 def lesson(scans, checks, **choices):
     names = [f"{number}.png" for number in range(len(scans))]
-    return teach(names, scans.__getitem__, Choices("tile", checks, mm_per_px=MM_PER_PX, **choices), Path("tiles"))
+    return teach(
+        names, scans.__getitem__, TrainingOptions("tile", checks, mm_per_px=MM_PER_PX, **choices), Path("tiles")
+    )
 
 
 def left_out(taught):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from acquisition.simulator import tiles
+from service.inspection.finder import find_part
 from service.inspection.inspect import inspect
-from service.inspection.part.finder import find_part
 from service.inspection.part.part import Part
 from service.inspection.shade import paper
 from service.inspection.shade.features import Eigenspace, part_moments

@@ -13,7 +13,7 @@ from service.inspection.shade.formulas import FORMULAS
 from service.inspection.shade.summary import shifted
 from service.inspection.shade.variation import Variation
 from service.inspection.shade.words import shift_words
-from service.inspection.teach import Choices, teach
+from service.inspection.training.teach import TrainingOptions, teach
 from service.verdict import Reason
 from tests.recipes import edited
 
@@ -27,7 +27,9 @@ def moved(scan, shift, encoding="srgb"):
 
 
 def lesson(scans, tmp_path, **choices):
-    return teach(list(map(str, range(len(scans)))), scans.__getitem__, Choices("tile", ["shade"], **choices), tmp_path)
+    return teach(
+        list(map(str, range(len(scans)))), scans.__getitem__, TrainingOptions("tile", ["shade"], **choices), tmp_path
+    )
 
 
 def test_a_shift_is_put_in_a_glaze_technicians_words():
@@ -106,7 +108,7 @@ def test_light_that_is_always_uneven_is_no_fault(taught, design, rng):
 def test_mixed_faces_are_sorted_and_each_tile_is_judged_against_its_own(tmp_path, rng, number, faces):
     design = tiles.TileDesign(number, 300, faces + 1)
     taught = lesson([design.draw(rng, face=face) for face in rng.permutation(6 * faces) % faces], tmp_path)
-    assert [face.examples for face in taught.lesson.findings["shade"].faces] == [6] * faces
+    assert [face.examples for face in taught.training_set.findings["shade"].faces] == [6] * faces
     recipe = load_recipe(taught.files)
     assert sum(inspect(design.draw(rng, face=i % faces), recipe).passed for i in range(24)) >= 23
     assert not any(inspect(design.draw(rng, "coverage", 1.5, face), recipe).passed for face in range(faces))
@@ -119,7 +121,7 @@ def test_faces_that_never_repeat_a_print_are_told_apart_by_their_tones(tmp_path,
         return rng.normal(np.where(spots, [90, 70, 60], [190, 170, 150]), 1.5).astype(np.uint8)
 
     taught = lesson([scan(share) for share in [0.1, 0.5] * 8], tmp_path)
-    assert len(taught.lesson.findings["shade"].faces) == 2
+    assert len(taught.training_set.findings["shade"].faces) == 2
     recipe = load_recipe(taught.files)
     passed = [sum(inspect(scan(share), recipe).passed for _ in range(40)) for share in (0.1, 0.3, 0.5)]
     assert passed == pytest.approx([40, 0, 40], abs=3)
@@ -138,7 +140,7 @@ def test_a_face_with_few_examples_is_learned_and_another_product_is_left_out(tmp
     scans = [design.draw(rng, face=face) for face in [0] * 18 + [1] * 3] + [other.draw(rng) for _ in range(2)]
     taught = lesson(scans, tmp_path)
     assert inspect(design.draw(rng, face=1), load_recipe(taught.files)).passed
-    assert taught.lesson.left_out == {21, 22}
+    assert taught.training_set.left_out == {21, 22}
     assert not inspect(other.draw(rng), load_recipe(taught.files)).passed
 
 
@@ -158,7 +160,7 @@ def test_tiles_are_sorted_into_classes_on_faces_not_shown_in_each_and_one_betwee
 @pytest.mark.parametrize("method", ["learned", "paper"])
 def test_the_smallest_shift_reported_holds_for_tiles_that_are_really_shifted(tmp_path, good_tiles, design, rng, method):
     taught = lesson(good_tiles, tmp_path, method=method)
-    found, recipe = taught.lesson.findings["shade"], load_recipe(taught.files)
+    found, recipe = taught.training_set.findings["shade"], load_recipe(taught.files)
     for shift in np.array([[found.lightness, 0, 0], [-found.lightness, 0, 0], [0, 0, found.hue]]):
         assert sum(inspect(design.draw(rng, shift=1.1 * shift), recipe).passed for _ in range(12)) <= 2
     assert sum(inspect(design.draw(rng, shift=[0.3 * found.lightness, 0, 0]), recipe).passed for _ in range(12)) >= 7

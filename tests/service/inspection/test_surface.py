@@ -4,11 +4,11 @@ import pytest
 
 from acquisition.simulator import tiles
 from acquisition.simulator.scene import field
+from service.inspection.finder import find_part
 from service.inspection.inspect import inspect
-from service.inspection.part.finder import find_part
 from service.inspection.part.part import Part
-from service.inspection.surface.face import face_of
 from service.inspection.surface.features import features_of
+from service.inspection.surface.log_image import log_image_of
 from service.verdict import Reason
 
 MARKS = {
@@ -97,7 +97,7 @@ def test_a_stronger_fault_never_scores_lower_and_another_surface_never_passes(wo
 def test_a_face_that_is_taken_in_bands_has_the_same_features(rng, monkeypatch):
     pixels, inside = rng.integers(90, 140, (500, 300, 3), np.uint8), np.zeros((500, 300), np.uint8)
     inside[20:470, 30:280] = 255
-    face = face_of(Part(pixels, inside=inside), 2, in_colour=True)
+    face = log_image_of(Part(pixels, inside=inside), 2, in_colour=True)
     whole = features_of(face).table
-    monkeypatch.setattr("service.inspection.surface.level.BAND_PIXELS", 5000)
+    monkeypatch.setattr("service.inspection.surface.pyramid_level.BAND_PIXELS", 5000)
     assert features_of(face).table == pytest.approx(whole, abs=0.02)

@@ -15,18 +15,18 @@ from config.files import Table
 from config.products import PRODUCT_KINDS, Product
 from config.recipe import Encoding, Header, Layout, Method, RecipeFiles
 from kernels.cielab import SRGB_LEVELS
-from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, Classes, Lesson, ThresholdRule, Track
+from service.inspection.check import FOLDS, LEAST_PARTS, Arrays, Classes, ThresholdRule, Track, TrainingSet
 from service.inspection.checks import CHECKS
+from service.inspection.finder import Finder, find_part
 from service.inspection.focus import FocusSettings, learn_focus, softness_by_blur
 from service.inspection.inspect import inspect
-from service.inspection.part.finder import Finder, find_part
 from service.inspection.part.locating import NotWhole
 from service.inspection.part.part import Part, has_colour
-from service.inspection.part.teaching import find_layout, learn_finder
 from service.inspection.print.teaching import TaughtPrint, teach_print
-from service.inspection.proof.proof import Proof
-from service.inspection.proof.prover import GoodPart, Prover
 from service.inspection.recipe import Recipe, header_text, load_recipe, pack_model
+from service.inspection.training.finder import find_layout, learn_finder
+from service.inspection.training.proof.proof import Proof
+from service.inspection.training.proof.prover import GoodPart, Prover
 from service.verdict import Judgement
 
 _FEW_PARTS = 10
@@ -39,7 +39,9 @@ _LAYOUTS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Choices:
+class TrainingOptions:
+    """The choices of whoever teaches."""
+
     product: Product
     checks: Sequence[str] | None = None
     layout: Layout | None = None
@@ -59,34 +61,36 @@ class Choices:
 
 @dataclass(frozen=True, slots=True)
 class Taught:
+    """A recipe that has not yet been written, with all that teaching found."""
+
     files: RecipeFiles
-    lesson: Lesson
-    scores: dict[str, list[float]]  # by check, of each part of the lesson
+    training_set: TrainingSet
+    scores: dict[str, list[float]]  # by check, of each part of the training set
     proof: Proof
 
     @property
     def notes(self) -> list[str]:
         """For whoever teaches to act on."""
-        return list(dict.fromkeys(self.lesson.notes))
+        return list(dict.fromkeys(self.training_set.notes))
 
     @property
     def golden(self) -> int:
-        """The most typical part of the lesson; of several faces, of the one shown most."""
-        if shade := self.lesson.findings.get(SHADE_CHECK):
+        """The most typical part of the training set; of several faces, of the one shown most."""
+        if shade := self.training_set.findings.get(SHADE_CHECK):
             return max(shade.faces, key=lambda face: face.examples).golden
         return int(np.argmin(np.max(list(self.scores.values()), axis=0)))
 
     def headline(self) -> str:
         blind = f", though it cannot see {', '.join(self.proof.missed)}" if self.proof.missed else ""
-        return f"Taught {', '.join(self.scores)} from {len(self.lesson.names)} parts{blind}"
+        return f"Taught {', '.join(self.scores)} from {len(self.training_set.names)} parts{blind}"
 
     def summary(self) -> list[str]:
-        header, lines = self.files.header(), [_LAYOUTS[self.lesson.header.layout]]
+        header, lines = self.files.header(), [_LAYOUTS[self.training_set.header.layout]]
         for name, table in header.checks.items():
             lines += CHECKS[name].describe(table, "mm" if header.mm_per_px else "pixels")
-        for findings in self.lesson.findings.values():
-            lines += findings.summary(self.lesson.names)
-        kept = [i for i in range(len(self.lesson.names)) if i not in self.lesson.left_out]
+        for findings in self.training_set.findings.values():
+            lines += findings.summary(self.training_set.names)
+        kept = [i for i in range(len(self.training_set.names)) if i not in self.training_set.left_out]
         highest = (f"{name} {max((scores[i] for i in kept), default=0):.2f}" for name, scores in self.scores.items())
         lines.append(f"The highest scores of the good parts, where 1.00 is the limit: {', '.join(highest)}.")
         if header.focus:
@@ -106,7 +110,7 @@ class _Survey:
 def teach(
     names: Sequence[str],
     scan: Callable[[int], np.ndarray],
-    choices: Choices,
+    options: TrainingOptions,
     folder: Path,
     track: Track = lambda items, _: iter(items),
     earlier: Finder | None = None,
@@ -119,48 +123,50 @@ def teach(
     """
     _need_enough(len(names), [])
     surveys = [_survey(scan(i)) for i in track(range(len(names)), "Reading scans")]
-    needs_curve = (choices.encoding, choices.method) == ("linear", "learned")
-    applies_srgb = earlier.applies_srgb if earlier else needs_curve and PRODUCT_KINDS[choices.product].applies_srgb
+    needs_curve = (options.encoding, options.method) == ("linear", "learned")
+    applies_srgb = earlier.applies_srgb if earlier else needs_curve and PRODUCT_KINDS[options.product].applies_srgb
 
     def as_read(place: int) -> np.ndarray:
         return cv2.LUT(scan(place), SRGB_LEVELS) if applies_srgb else scan(place)
 
-    layout = choices.layout or find_layout(len(names), as_read)
+    layout = options.layout or find_layout(len(names), as_read)
     header = Header(
         name=folder.resolve().name.encode(errors="replace").decode(),
-        product=choices.product,
-        method=choices.method,
+        product=options.product,
+        method=options.method,
         layout=layout,
-        encoding=choices.encoding,
-        mm_per_px=choices.mm_per_px,
-        false_reject=choices.false_reject,
+        encoding=options.encoding,
+        mm_per_px=options.mm_per_px,
+        false_reject=options.false_reject,
     )
-    checks = _choose_checks(choices, layout, [name for name, s in zip(names, surveys, strict=True) if s.grey])
+    checks = _choose_checks(options, layout, [name for name, s in zip(names, surveys, strict=True) if s.grey])
     finder, not_whole = learn_finder(header, [survey.size_px for survey in surveys], as_read, track)
     finder = replace(finder, applies_srgb=applies_srgb)
     usable = [i for i in range(len(names)) if i not in not_whole]
     notes = [f"{names[i]}: {cause}, so it was left out" for i, cause in not_whole.items()]
     _need_enough(len(usable), notes)
-    lesson = Lesson(
+    training_set = TrainingSet(
         header,
         [names[i] for i in usable],
         _remembering(lambda place: find_part(scan(usable[place]), header, finder)),
         track,
-        choices.false_reject / len(checks),
-        choices.window,
-        choices.threshold_rule,
-        choices.classes and Classes(choices.classes.names, [choices.classes.of_part[i] for i in usable]),
+        options.false_reject / len(checks),
+        options.window,
+        options.threshold_rule,
+        options.classes and Classes(options.classes.names, [options.classes.of_part[i] for i in usable]),
         notes,
     )
     try:
-        printing = _learn_print(lesson, checks, choices, earlier)
+        printing = _learn_print(training_set, checks, options, earlier)
 
         def finder_without(place: int) -> Finder:
             return replace(finder, design=printing.without(place)) if printing else finder
 
         if printing:
-            lesson.part = _remembering(lambda place: find_part(scan(usable[place]), header, finder_without(place)))
-        learned = {name: CHECKS[name].teach(lesson) for name in checks}
+            training_set.part = _remembering(
+                lambda place: find_part(scan(usable[place]), header, finder_without(place))
+            )
+        learned = {name: CHECKS[name].teach(training_set) for name in checks}
     except NotWhole as cause:
         raise InputError(f"these scans cannot be taught from: {cause}") from None
 
@@ -174,24 +180,26 @@ def teach(
     shared: dict[str, Table | None] = {"part": finder.settings, "print": printing.settings if printing else None}
     recipe = load_recipe(RecipeFiles(folder, header_text(header, model, shared, tables), model))
     scans = [partial(scan, i) for i in usable]
-    judgements = _try_out(recipe, lesson, scans)
+    judgements = _try_out(recipe, training_set, scans)
 
-    folds = [_without_fold(recipe, learned, lesson, fold) for fold in range(FOLDS)]
-    kept = [place for place in range(len(usable)) if place not in lesson.left_out] or range(len(usable))
+    folds = [_without_fold(recipe, learned, training_set, fold) for fold in range(FOLDS)]
+    kept = [place for place in range(len(usable)) if place not in training_set.left_out] or range(len(usable))
     prover = Prover(
         recipe, [GoodPart(scans[i], replace(folds[i % FOLDS], finder=finder_without(i)), judgements[i]) for i in kept]
     )
     proof = prover.prove(track)
-    focus = _learn_focus(lesson, scans, prover, proof)
+    focus = _learn_focus(training_set, scans, prover, proof)
     toml = header_text(header.model_copy(update={"blind": proof.missed}), model, shared | {"focus": focus}, tables)
-    return Taught(RecipeFiles(folder, toml, model), lesson, _scores(lesson, judgements), proof)
+    return Taught(RecipeFiles(folder, toml, model), training_set, _scores(training_set, judgements), proof)
 
 
-def _learn_print(lesson: Lesson, checks: list[str], choices: Choices, earlier: Finder | None) -> TaughtPrint | None:
-    if earlier and earlier.design and choices.designs:
+def _learn_print(
+    training_set: TrainingSet, checks: list[str], options: TrainingOptions, earlier: Finder | None
+) -> TaughtPrint | None:
+    if earlier and earlier.design and options.designs:
         return TaughtPrint(earlier.design)
-    users = [name for name in checks if choices.method in CHECKS[name].uses_print]
-    return teach_print(lesson, choices.designs) if users or choices.designs else None
+    users = [name for name in checks if options.method in CHECKS[name].uses_print]
+    return teach_print(training_set, options.designs) if users or options.designs else None
 
 
 def _remembering(find: Callable[[int], Part]) -> Callable[[int], Part]:
@@ -207,43 +215,47 @@ def _remembering(find: Callable[[int], Part]) -> Callable[[int], Part]:
     return part
 
 
-def _try_out(recipe: Recipe, lesson: Lesson, scans: Sequence[Callable[[], np.ndarray]]) -> list[Judgement]:
-    judgements = [inspect(scan(), recipe) for scan in lesson.track(scans, "Trying the recipe")]
-    for name, judgement in zip(lesson.names, judgements, strict=True):
+def _try_out(recipe: Recipe, training_set: TrainingSet, scans: Sequence[Callable[[], np.ndarray]]) -> list[Judgement]:
+    judgements = [inspect(scan(), recipe) for scan in training_set.track(scans, "Trying the recipe")]
+    for name, judgement in zip(training_set.names, judgements, strict=True):
         if judgement.not_inspected:
             raise InputError(f"{name}: {judgement.detail}")
         if not judgement.passed:
             why = " and ".join(reason.label for reason in judgement.reasons)
-            lesson.notes.append(f"{name}: this recipe rejects it for {why}")
+            training_set.notes.append(f"{name}: this recipe rejects it for {why}")
     return judgements
 
 
-def _scores(lesson: Lesson, judgements: list[Judgement]) -> dict[str, list[float]]:
+def _scores(training_set: TrainingSet, judgements: list[Judgement]) -> dict[str, list[float]]:
     """By check, of each part: from a model fitted without it, where the check has one."""
     scores = {}
     for name in judgements[0].checks:
-        held_out = lesson.findings[name].held_out if name in lesson.findings else {}
+        held_out = training_set.findings[name].held_out if name in training_set.findings else {}
         scores[name] = [held_out.get(place, each.checks[name].score) for place, each in enumerate(judgements)]
     return scores
 
 
-def _without_fold(recipe: Recipe, learned: dict[str, tuple[Table, Arrays]], lesson: Lesson, fold: int) -> Recipe:
+def _without_fold(
+    recipe: Recipe, learned: dict[str, tuple[Table, Arrays]], training_set: TrainingSet, fold: int
+) -> Recipe:
     """The recipe, at its own limits, with its models as fitted without the parts of this fold."""
     checks = dict(recipe.checks)
-    for name, folds in lesson.without_fold.items():
+    for name, folds in training_set.without_fold.items():
         settings, arrays = learned[name]
         checks[name] = CHECKS[name](recipe.header, settings, arrays | folds[fold])
     return replace(recipe, checks=checks)
 
 
 def _learn_focus(
-    lesson: Lesson, scans: Sequence[Callable[[], np.ndarray]], prover: Prover, proof: Proof
+    training_set: TrainingSet, scans: Sequence[Callable[[], np.ndarray]], prover: Prover, proof: Proof
 ) -> FocusSettings | None:
-    if lesson.header.layout == "frame" and "crack" not in proof.trials:  # blur hides nothing from shade
+    if training_set.header.layout == "frame" and "crack" not in proof.trials:  # blur hides nothing from shade
         return None
-    curves = [softness_by_blur(scans[i](), lesson.part(i)) for i in lesson.some(_LOOKED_AT)]
+    curves = [softness_by_blur(scans[i](), training_set.part(i)) for i in training_set.some(_LOOKED_AT)]
     if not (focus := learn_focus(curves, prover.most_blur_px(proof))):
-        lesson.notes.append("the focus cannot be watched, since these scans show no steady sharpness; check it by eye")
+        training_set.notes.append(
+            "the focus cannot be watched, since these scans show no steady sharpness; check it by eye"
+        )
     return focus
 
 
@@ -260,11 +272,11 @@ def _survey(scan: np.ndarray) -> _Survey:
     return _Survey(scan.shape[:2], grey, zlib.crc32(scan[::2].tobytes()))
 
 
-def _choose_checks(choices: Choices, layout: Layout, grey: list[str]) -> list[str]:
-    defaults = [n for n in PRODUCT_KINDS[choices.product].checks if layout == "belt" or not CHECKS[n].needs_belt]
-    defaults = [name for name in defaults if choices.method != "paper" or CHECKS[name].in_papers]
-    chosen = [name for name in CHECKS if name in (choices.checks or defaults)]
-    if choices.classes and (SHADE_CHECK not in chosen or choices.method != "learned"):
+def _choose_checks(options: TrainingOptions, layout: Layout, grey: list[str]) -> list[str]:
+    defaults = [n for n in PRODUCT_KINDS[options.product].checks if layout == "belt" or not CHECKS[n].needs_belt]
+    defaults = [name for name in defaults if options.method != "paper" or CHECKS[name].in_papers]
+    chosen = [name for name in CHECKS if name in (options.checks or defaults)]
+    if options.classes and (SHADE_CHECK not in chosen or options.method != "learned"):
         raise InputError("--shade-class: needs the shade check, with --method learned")
     for name in chosen:
         if CHECKS[name].needs_belt and layout != "belt":

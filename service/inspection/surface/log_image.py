@@ -20,7 +20,7 @@ MIDDLE = 2**15  # stands for no difference, in a plane that is a difference of l
 
 
 @dataclass(frozen=True, slots=True)
-class Face:
+class LogImage:
     """Planes are uint16 and of whole cells. In logarithms, a change of light adds and does not multiply."""
 
     light: np.ndarray
@@ -33,7 +33,7 @@ def to_log(pixels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     return cv2.LUT(pixels, _LOG, out)
 
 
-def face_of(part: Part, rim_px: int, in_colour: bool) -> Face:
+def log_image_of(part: Part, rim_px: int, in_colour: bool) -> LogImage:
     mask = part.mask(rim_px)
     height, width = mask.shape
     shape = [max(side + -side % CELL, _LEAST_SIDE) for side in mask.shape]
@@ -48,7 +48,7 @@ def face_of(part: Part, rim_px: int, in_colour: bool) -> Face:
     if part.inside is not None:
         taper = cv2.blur(mask, (_TAPER_PX, _TAPER_PX))
         cv2.max(mask, cv2.convertScaleAbs(taper, taper, alpha=2.2), taper)
-    return Face(light, colours, cv2.resize(counted, None, fx=0.5, fy=0.5), taper)
+    return LogImage(light, colours, cv2.resize(counted, None, fx=0.5, fy=0.5), taper)
 
 
 def _colours(part: Part, mask: np.ndarray, shape: list[int]) -> list[np.ndarray]:

@@ -8,13 +8,13 @@ import numpy as np
 from kernels.detail import clip_detail, pool_detail, take_detail
 from kernels.lanes import SHORT_LANES
 from kernels.lines import MARGIN, line_gains, pool_lines, sample_ridges
-from service.inspection.surface.face import CELL, LOG_UNIT
+from service.inspection.surface.log_image import CELL, LOG_UNIT
 
 BAND_PIXELS = 2_000_000  # a level of up to three times that is taken whole, since bands are computed more than once
 _QUIETEST = 0.003 * LOG_UNIT  # the least spread that the finest level is credited with; less at each next
 
 
-class Level:
+class PyramidLevel:
     """`places` is (2, n): y and x, as shares, of the runs of pixels from which spreads are judged."""
 
     def __init__(self, plane: np.ndarray, depth: int, places: np.ndarray) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from config.recipe import Header, PlainFault
 from kernels.cielab import lab_from_rgb, rgb_from_lab
-from service.inspection.part.finder import LEAST_PX_PER_MM, USUAL_SIDE_MM
+from service.inspection.finder import LEAST_PX_PER_MM, USUAL_SIDE_MM
 from service.inspection.part.ground import Ground
 from service.inspection.part.outline import Outline
 from service.inspection.part.shape import beyond

@@ -11,18 +11,18 @@ from config.checks import SHADE_CHECK
 from config.recipe import PlainFault
 from kernels.cielab import rgb_from_lab
 from service.inspection.check import Track
+from service.inspection.finder import find_part
 from service.inspection.focus import defocused
 from service.inspection.grading import Grading
 from service.inspection.inspect import inspect
 from service.inspection.limits import robust_spread
 from service.inspection.part.colour_map import colour_map
-from service.inspection.part.finder import find_part
 from service.inspection.part.ground import Ground
 from service.inspection.part.outline import UNIT_SQUARE, Outline
 from service.inspection.part.part import box_round
-from service.inspection.proof import faults
-from service.inspection.proof.proof import MOST_MISSED, Proof, Trial
 from service.inspection.recipe import Recipe
+from service.inspection.training.proof import faults
+from service.inspection.training.proof.proof import MOST_MISSED, Proof, Trial
 from service.verdict import Judgement, boxes_meet
 
 # Faults of each kind that are tried: the first number if all are caught, and else the second, to be sure of the share.

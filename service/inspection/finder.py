@@ -25,8 +25,8 @@ from service.inspection.part.locating import (
     RUNS_OFF,
     SECOND_PART,
     SIDE_BY_SIDE,
+    ExpectedPart,
     NotWhole,
-    Taught,
     locate,
 )
 from service.inspection.part.outline import UNIT_SQUARE, Outline, outline_of, oval_through, top_side
@@ -49,6 +49,8 @@ _SPLIT_PX, _SPLIT_CONTRAST = 4, 12  # the depth of chips that may be the ends of
 
 
 class OnBelt(Table):
+    """The [part] table of a recipe whose parts lie on a conveyor."""
+
     size: tuple[PositiveFloat, PositiveFloat] | None = Field(None, description="where a faint side is looked for")
     rim: NonNegativeFloat = Field(0, description="the width of a bevel or a cushioned edge, which shade leaves out")
     dark_border: bool = Field(False, description="whether the edge is looked for beyond a printed border")
@@ -59,6 +61,8 @@ class OnBelt(Table):
 
 
 class FillsFrame(Table):
+    """The [part] table of a recipe whose parts fill the scan."""
+
     least_px: tuple[int, int] = Field((0, 0), description="a scan's shorter and longer side, below which it is cut off")
 
 
@@ -82,12 +86,12 @@ class Finder:
         return self.shape.turns if self.shape else RIGHT_ANGLES
 
     @cached_property
-    def taught(self) -> Taught | None:
+    def taught(self) -> ExpectedPart | None:
         size = self.settings.size if isinstance(self.settings, OnBelt) else None
         if self.palette and self.shape:
-            return Taught(self.shape.coarse, self.palette.usual_colour)
+            return ExpectedPart(self.shape.coarse, self.palette.usual_colour)
         if self.palette and size:
-            return Taught((UNIT_SQUARE - 0.5) * size, self.palette.usual_colour)
+            return ExpectedPart((UNIT_SQUARE - 0.5) * size, self.palette.usual_colour)
         return None
 
     @classmethod

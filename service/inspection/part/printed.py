@@ -7,7 +7,7 @@ import numpy as np
 
 from kernels.block_means import block_means
 from kernels.levelling import level
-from service.inspection.print.light import Light
+from service.inspection.part.light import Light
 from service.verdict import CheckResult
 
 TRUSTED = 24  # the least trust of a pixel that the design really holds. Those that it only guesses at have less
@@ -19,7 +19,7 @@ _BAND_PIXELS = 2**17
 
 
 @dataclass(frozen=True, slots=True)
-class Blocks:
+class BlockMeans:
     """The means of small blocks, as float32 RGB in even light."""
 
     seen: np.ndarray
@@ -30,6 +30,8 @@ class Blocks:
 
 @dataclass(frozen=True, slots=True)
 class Printed:
+    """What one part should look like, pixel for pixel, and how much of that is known."""
+
     expected: np.ndarray  # uint8 RGBA of the size of the part's pixels, in which the fourth value is the trust
     trust: np.ndarray  # 255 where good tiles follow the print closely, less along its edges, 0 where it is unknown
     light: Light
@@ -63,14 +65,14 @@ class Printed:
             words=words if self.sheet >= 0 else "its print is none of the taught faces, nor a cut from the design",
         )
 
-    def blocks(self, pixels: np.ndarray, origin: tuple[int, int], face: np.ndarray) -> Blocks:
+    def blocks(self, pixels: np.ndarray, origin: tuple[int, int], face: np.ndarray) -> BlockMeans:
         """`face` is 255 for the pixels that count."""
         step = max(self.light.cell_px // 2, 2)
         seen, expected = (block_means(each, step, step) for each in (pixels, self.expected))
         seen = self.light.taken_from(seen if seen.ndim == 3 else cv2.cvtColor(seen, cv2.COLOR_GRAY2RGB), origin, step)
         known = block_means(cv2.bitwise_and(face, cv2.inRange(self.trust, TRUSTED, 255)), step, step) == 255
         expected = cv2.cvtColor(expected, cv2.COLOR_RGBA2RGB).astype(np.float32)
-        return Blocks(seen, expected, known, step)
+        return BlockMeans(seen, expected, known, step)
 
     def tones(self, pixels: np.ndarray, origin: tuple[int, int], face: np.ndarray) -> np.ndarray:
         """(3, 2): for each channel, the gain and the offset that bring what is expected nearest to this tile."""

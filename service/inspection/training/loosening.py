@@ -10,10 +10,10 @@ from config.checks import SHADE_CHECK
 from config.errors import InputError
 from config.recipe import RecipeFiles
 from service.inspection.checks import CHECKS
-from service.inspection.edits import editing
 from service.inspection.inspect import inspect
 from service.inspection.limits import tidy
 from service.inspection.recipe import load_recipe
+from service.inspection.training.edits import editing
 
 MOST_LOOSENING = 3  # times a limit as first taught: a part beyond that is no borderline case
 _ROOM = 0.97  # of a loosened limit, that the part takes

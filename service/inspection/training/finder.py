@@ -11,9 +11,9 @@ import numpy as np
 from config.errors import InputError
 from config.recipe import Header, Layout
 from service.inspection.check import Track, evenly_spaced
+from service.inspection.finder import RECTANGULAR, FillsFrame, Finder, OnBelt, find_part, px_per_mm, sight
 from service.inspection.limits import tidy
 from service.inspection.part.border import border_px, ground_beyond
-from service.inspection.part.finder import RECTANGULAR, FillsFrame, Finder, OnBelt, find_part, px_per_mm, sight
 from service.inspection.part.holes import usual_holes
 from service.inspection.part.layout import differs_at_the_border, shows_ground
 from service.inspection.part.locating import IN_PIECES, SIDE_BY_SIDE, NotWhole
