@@ -61,7 +61,10 @@ class _Part:
 
 
 class Assembler:
-    """A scan is the rows for which the sensor is on, and a margin at each end. Close parts share their gap."""
+    """Cuts a stream of rows into scans.
+
+    A scan is the rows for which the sensor is on, and a margin at each end. Close parts share their gap.
+    """
 
     def __init__(self, framing: Framing) -> None:
         self._framing, self._signal = framing, Debouncer(framing.debounce)

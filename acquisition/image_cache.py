@@ -10,7 +10,10 @@ from acquisition.images import read_image
 
 
 class ImageCache:
-    """Keeps the first images up to the budget. On a cycle, evicting the oldest would never hit."""
+    """Reads image files, and keeps what fits in memory.
+
+    Keeps the first images up to the budget. On a cycle, evicting the oldest would never hit.
+    """
 
     def __init__(self, paths: Sequence[Path], budget_bytes: int = 2**30) -> None:
         self._paths, self._room = paths, budget_bytes

@@ -19,7 +19,10 @@ _NAP_S = 0.02
 
 
 class Player(Source):
-    """`image(n)` is the scan of the line's nth part. It is called ahead of need, on another thread."""
+    """A `Source` that plays whole images at a steady rate.
+
+    `image(n)` is the scan of the line's nth part. It is called ahead of need, on another thread.
+    """
 
     def __init__(self, image: Callable[[int], np.ndarray], parts_per_minute: float) -> None:
         self._image, self._period_s = image, 60 / parts_per_minute

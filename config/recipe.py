@@ -32,7 +32,10 @@ Nodes = list[tuple[str, bool | int | float | str]]
 
 
 class CameraOverrides(Table):
-    """Products differ in brightness and size."""
+    """The [camera] table of a recipe.
+
+    Products differ in brightness and size.
+    """
 
     nodes: Nodes = Field(default_factory=list)
     part_rows: PositiveInt | None = None

@@ -13,7 +13,10 @@ _SAME_SCALE = 0.003, 0.01  # across and along: within what geometry's least tole
 
 
 class Rig(Table):
-    """None is not known."""
+    """What is known of the camera that took some scans.
+
+    None is not known.
+    """
 
     mm_per_px: tuple[PositiveFloat, PositiveFloat] | None = None
     encoding: Encoding | None = None

@@ -19,7 +19,10 @@ _PIXELS, _GREY, _EDGES, _REGION = range(4)
 
 
 class Segmentation(NamedTuple):
-    """Each map is int32, with one value a block, and covers whole sections."""
+    """The regions into which a part's sections were split and merged.
+
+    Each map is int32, with one value a block, and covers whole sections.
+    """
 
     pixels: np.ndarray  # how many of the block's pixels count
     grey: np.ndarray  # their sum

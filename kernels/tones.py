@@ -32,7 +32,10 @@ def _add_colours(planes: Any, corner: int, pitch: int, columns: int, rgb: Any, t
 
 
 class ToneSums:
-    """rgb: uint8 (height, width, 3). A pixel's bin is the floor of to_bin · [features, 1], held within BINS."""
+    """Adds up the colours of a part's pixels in bins of tone.
+
+    rgb: uint8 (height, width, 3). A pixel's bin is the floor of to_bin · [features, 1], held within BINS.
+    """
 
     _PACKED_PIXELS = 2**23  # so many cannot overflow a uint32
 

@@ -1,6 +1,9 @@
 """The real daemon in its own process, with its log and a PLC client."""
 
+import contextlib
+import itertools
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -14,6 +17,7 @@ from service.plc.record import RECORD_BYTES, Record
 from tests.waiting import wait_until
 
 TILEGATE = [sys.executable, "-P", "-m", "service.cli.main"]
+_PORTS = itertools.count(10_000 + os.getpid() % 200 * 100)
 
 
 def tilegate(*arguments, **options):
@@ -21,8 +25,10 @@ def tilegate(*arguments, **options):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """For a server that needs its port beforehand. The kernel gives none this low to another test meanwhile."""
+    for port in _PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def exported(config, *options):

@@ -29,9 +29,12 @@ class QueueWatch:
 
 
 class FrameTimes:
-    """Every frame came after the driver's queue was last seen empty, and before it was fetched. With its timestamp,
+    """Works out when each frame ended.
+
+    Every frame came after the driver's queue was last seen empty, and before it was fetched. With its timestamp,
     that bounds the offset between the two clocks, and the bounds of frames that did not wait carry over to those
-    that did."""
+    that did.
+    """
 
     def __init__(self) -> None:
         self._low, self._high, self._stamp_s = -math.inf, math.inf, -math.inf

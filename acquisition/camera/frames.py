@@ -68,7 +68,10 @@ class _Calls(Callback):
 
 
 class FrameStream:
-    """`copy_out` gets each frame's values while they are still in the driver's buffer, and must return a copy."""
+    """An open camera, as a stream of frames.
+
+    `copy_out` gets each frame's values while they are still in the driver's buffer, and must return a copy.
+    """
 
     def __init__(self, settings: GenicamSource) -> None:
         self._settings, self._ids, self._pending = settings, FrameIds(), deque[Frame]()

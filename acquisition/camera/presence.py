@@ -22,7 +22,10 @@ _BLACK = 12  # grey levels: a row with nothing brighter had no light
 
 
 class Presence:
-    """`longest_rows` is that of a part. Something as narrow as a belt that stays for longer is one."""
+    """Tells the rows that hold a part from those of the empty conveyor.
+
+    `longest_rows` is that of a part. Something as narrow as a belt that stays for longer is one.
+    """
 
     def __init__(self, contrast: int, width: int, longest_rows: int) -> None:
         self._contrast, self._longest = contrast, longest_rows

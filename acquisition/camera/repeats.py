@@ -9,7 +9,10 @@ _SAMPLED = 64  # repeated rows, that are looked at for noise
 
 
 class RepeatedRows:
-    """Each row's hash is kept in the place that it names, until another takes that place."""
+    """Notices rows that a camera has sent before.
+
+    Each row's hash is kept in the place that it names, until another takes that place.
+    """
 
     def __init__(self, row_bytes: int) -> None:
         self._words = row_bytes // 8

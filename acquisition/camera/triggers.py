@@ -56,7 +56,10 @@ class Trigger(ABC):
 
 
 class FixedLength(Trigger):
-    """The sensor starts a frame, or a burst of them."""
+    """The trigger `frame`.
+
+    The sensor starts a frame, or a burst of them.
+    """
 
     _done = 0  # frames of this part
 
@@ -73,7 +76,10 @@ class FixedLength(Trigger):
 
 
 class WhileActive(Trigger):
-    """The camera runs while the sensor is on. A short frame ends the part, or a pause if its last frame was full."""
+    """The trigger `active`.
+
+    The camera runs while the sensor is on. A short frame ends the part, or a pause if its last frame was full.
+    """
 
     _open_at: float | None = None
     _pause_s = _FIRST_PAUSE_S
@@ -99,7 +105,10 @@ class WhileActive(Trigger):
 
 
 class LevelTrigger(Trigger):
-    """The camera runs free, and each frame holds the sensor's level. The rows show up a sensor that stays off."""
+    """The trigger `level`.
+
+    The camera runs free, and each frame holds the sensor's level. The rows show up a sensor that stays off.
+    """
 
     def __init__(self, settings: GenicamSource, height: int, columns: slice) -> None:
         super().__init__(settings, height, columns)
@@ -124,7 +133,10 @@ class LevelTrigger(Trigger):
 
 
 class InRows(Trigger):
-    """The camera runs free, and there is no sensor."""
+    """The trigger `rows`.
+
+    The camera runs free, and there is no sensor.
+    """
 
     _level = False
 

@@ -8,7 +8,10 @@ MAX_PIXELS = 250_000_000
 
 
 class Unusable(Exception):
-    """The cause and the cure, without the file's name."""
+    """An image file cannot be used.
+
+    The cause and the cure, without the file's name.
+    """
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,7 +29,10 @@ def outline_mm(tile_format: TileFormat, length_mm: float) -> np.ndarray:
 
 @dataclass(frozen=True, slots=True)
 class Body:
-    """Planes of the scan's size, float32."""
+    """A simulated tile's outline and edge, as they lie in a scan.
+
+    Planes of the scan's size, float32.
+    """
 
     cover: np.ndarray  # the share of each pixel that the tile covers
     glazed: np.ndarray  # the share of that which has its glaze

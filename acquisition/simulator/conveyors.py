@@ -13,7 +13,10 @@ _DRIPS_PER_M2 = 300
 
 
 class Conveyor:
-    """One installation. Its colours and places are chosen once, and its belts, rollers and dirt move on."""
+    """A simulated conveyor.
+
+    One installation. Its colours and places are chosen once, and its belts, rollers and dirt move on.
+    """
 
     def __init__(self, rng: Random, kind: ConveyorKind, mm_per_px: float) -> None:
         self._kind, self._mm = kind, 1 / mm_per_px

@@ -18,7 +18,10 @@ _NOZZLE_CONTRAST, _DROP_MM, _SMEAR_MM, _DRAG_MM, _SLIP_MM = 0.1, (2, 4), (20, 40
 
 
 class Printer:
-    """One installation. Its inks, heads and register are chosen once."""
+    """A simulated inkjet printer with its kiln.
+
+    One installation. Its inks, heads and register are chosen once.
+    """
 
     def __init__(self, rng: Random, mm_per_px: float) -> None:
         self._mm = 1 / mm_per_px

@@ -24,7 +24,10 @@ def answer(question: str) -> str:
 
 
 class Terminal(Progress):
-    """News goes to stdout, and warnings to stderr. So do bars and spinners, if that is a terminal."""
+    """Shows a workflow's progress to a person.
+
+    News goes to stdout, and warnings to stderr. So do bars and spinners, if that is a terminal.
+    """
 
     def track[Item](self, items: Iterable[Item], title: str, total: int | None = None) -> Iterator[Item]:
         if not sys.stderr.isatty():

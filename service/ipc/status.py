@@ -26,7 +26,10 @@ class Ages:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LineStatus:
-    """Its fields are the keys of `status --json`, but for `yield`, which Python keeps for itself."""
+    """A snapshot of a running line.
+
+    Its fields are the keys of `status --json`, but for `yield`, which Python keeps for itself.
+    """
 
     state: str
     fault: str | None

@@ -24,7 +24,10 @@ class _Latch:
 
 
 class FocusWatch:
-    """For one product. `drifting` and `lost` each give their cause while they stand, and are empty otherwise."""
+    """Decides from the blur of recent parts whether the lens has lost its focus.
+
+    For one product. `drifting` and `lost` each give their cause while they stand, and are empty otherwise.
+    """
 
     def __init__(self) -> None:
         self._alarm, self._limit = _Latch(), _Latch()

@@ -28,7 +28,10 @@ def _middle(vectors: Iterable[Sequence[float]]) -> list[float]:
 
 
 class Drift:
-    """Follows the tiles that pass or nearly do, so that a faulty one is not taken for a drift."""
+    """Warns when the running shade nears the limit.
+
+    Follows the tiles that pass or nearly do, so that a faulty one is not taken for a drift.
+    """
 
     def __init__(self) -> None:
         self._running: list[float] = []  # the shift, and then the vector
@@ -85,7 +88,10 @@ class NewShade:
 
 
 class ShadeWatch:
-    """For one version of one recipe."""
+    """Watches for drift and for a new shade.
+
+    For one version of one recipe.
+    """
 
     def __init__(self) -> None:
         self.drift, self._new_shade = Drift(), NewShade()

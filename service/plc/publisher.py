@@ -13,7 +13,10 @@ log = structlog.get_logger()
 
 
 class Publisher:
-    """A subscriber that falls a thousand verdicts behind misses some."""
+    """An `Adapter` for plant software.
+
+    A subscriber that falls a thousand verdicts behind misses some.
+    """
 
     def __init__(self, address: Address) -> None:
         self._context = zmq.Context()

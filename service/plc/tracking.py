@@ -24,7 +24,9 @@ class Match:
 
 
 class Tracker:
-    """A number belongs to the one part that reaches the camera within the window after it, or to none.
+    """Matches the PLC's numbers with parts.
+
+    A number belongs to the one part that reaches the camera within the window after it, or to none.
 
     If either side is held up for as long as parts are apart, a part falls in its neighbour's window. That always begins
     with a number or a part left over, so the matches that follow close on one are not trusted.

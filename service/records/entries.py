@@ -33,7 +33,7 @@ def part_entry(verdict: Verdict, now: float, shape: tuple[int, ...], software: s
 def state_entry(
     state: str, fault: str = "", cause: str = "", ago_s: float = 0.0, after_s: float | None = None
 ) -> Entry:
-    """Any state but ready begins a downtime. `after_s` is how long the state before it lasted, whatever the clock did."""
+    """Any state but ready begins a downtime. `after_s` is how long the state before lasted, whatever the clock did."""
     lasted = {} if after_s is None else {"after_ms": round(after_s * 1000)}
     return _entry("state", ago_s, state=state, fault=fault, cause=cause, **lasted)
 

@@ -106,7 +106,10 @@ class _Collection:
 
 
 class ImageStore:
-    """The oldest image of the kind that takes more room goes first, so that scans cannot crowd out months of thumbnails."""
+    """The thumbnails and scans in state_dir, within a budget.
+
+    The oldest image of the kind that takes more room goes first, so that scans cannot crowd out thumbnails.
+    """
 
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir

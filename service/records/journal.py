@@ -93,7 +93,10 @@ def remove_entry(folder: Path, name: str) -> None:
 
 
 class Journal:
-    """The hub's end. The recorder takes an entry by deleting its file."""
+    """Entries that wait in memory for the recorder.
+
+    The hub's end. The recorder takes an entry by deleting its file.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._owner = folder, folder.lstat().st_uid

@@ -22,7 +22,10 @@ class DatabaseGone(OSError):
 
 
 class Writer:
-    """Parts age by the time that a writer has run, so no setting of the clock can make them old."""
+    """Moves entries from the journal into the database, and prunes old ones.
+
+    Parts age by the time that a writer has run, so no setting of the clock can make them old.
+    """
 
     def __init__(self, database: sqlite3.Connection, journal: Path) -> None:
         self._database, self._journal = database, journal

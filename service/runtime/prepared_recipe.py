@@ -25,7 +25,7 @@ class PreparedRecipe:
 
 
 def prepare(settings: Line, number: int) -> PreparedRecipe:
-    """It reads and writes the disk."""
+    """Read a recipe and copy it into state_dir. This waits for the disk, so it is not for the hub's loop."""
     files = RecipeFiles.read(settings.recipes[number])
     header, source = files.header(), settings.source
     if isinstance(source, GenicamSource):

@@ -71,7 +71,10 @@ def next_free_id(state_dir: Path) -> int:
 
 
 class PartIds:
-    """The file holds a number above every id that was ever given out. It is moved on ahead of need, off the loop."""
+    """Gives out part ids, none of them twice, even across a crash.
+
+    The file holds a number above every id that was ever given out. It is moved on ahead of need, off the loop.
+    """
 
     def __init__(self, state_dir: Path) -> None:
         self.path = state_dir / ID_FILE

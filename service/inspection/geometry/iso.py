@@ -11,7 +11,9 @@ FROM_CORNER_MM = 5
 
 @dataclass(frozen=True, slots=True)
 class Dimensions:
-    """Each is (4,): for the leading, right, trailing and left side, and for the corner at which that side begins.
+    """A tile's sides and corners, as ISO 10545-2 measures them.
+
+    Each is (4,): for the leading, right, trailing and left side, and for the corner at which that side begins.
 
     Outwards is positive.
     """

@@ -23,7 +23,10 @@ _PATCHES_MM = (2.2, 3.5), (3.5, 8)  # the depth and width from which a chip is h
 
 @dataclass(frozen=True, slots=True)
 class Rim:
-    """A ray for each pixel of the perimeter, clockwise, less those that a missing corner leaves to the next side."""
+    """A part's edge, traced with its chips.
+
+    A ray for each pixel of the perimeter, clockwise, less those that a missing corner leaves to the next side.
+    """
 
     points_px: np.ndarray  # (n, 2) float: the face's outermost pixel
     bulge_px: np.ndarray  # (n,): how far that lies outside its side; negative in a chip

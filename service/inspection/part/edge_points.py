@@ -25,7 +25,10 @@ _SLANT = 0.7
 
 @dataclass(frozen=True, slots=True)
 class EdgePoints:
-    """Places are in cells of the small copy, from its centre."""
+    """The points of a scan at which an edge may lie.
+
+    Places are in cells of the small copy, from its centre.
+    """
 
     small: np.ndarray  # (rows, columns, channels)
     half: np.ndarray  # (2,): the place of its last cell

@@ -63,7 +63,10 @@ class _Trace:
 
 
 class Gaps:
-    """`rays` is the table of all the sides' rays, and `side` says whose each is. `face` is the part's usual colour."""
+    """The places along a part's edge where something other than its face shows.
+
+    `rays` is the table of all the sides' rays, and `side` says whose each is. `face` is the part's usual colour.
+    """
 
     def __init__(
         self,

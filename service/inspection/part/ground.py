@@ -9,8 +9,11 @@ from kernels.ground import STRIP_PX, common_steps, read_ground
 
 @dataclass(frozen=True, slots=True)
 class Ground:
-    """Belts and rails run on down the columns, and rollers along the rows. It is read twice: before the part and to
-    its left, and after it and to its right."""
+    """The colours of the conveyor round a part.
+
+    Belts and rails run on down the columns, and rollers along the rows. It is read twice: before the part and to
+    its left, and after it and to its right.
+    """
 
     columns: np.ndarray  # (2, width, 3) float32: the colour of each column
     rows: np.ndarray  # (2, height, 3): how each row differs from the one in which the columns were read

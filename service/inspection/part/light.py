@@ -12,7 +12,10 @@ _LEAST_CONTRAST = 12.0  # grey levels of pattern, below which a change is taken 
 
 @dataclass(frozen=True, slots=True)
 class Light:
-    """What the camera sees is gain * print + offset. Beyond the cells of the scan that it knows, it stays the same."""
+    """The lamp's falloff and highlight, over the whole scan.
+
+    What the camera sees is gain * print + offset. Beyond the cells of the scan that it knows, it stays the same.
+    """
 
     cells: np.ndarray  # float32 (rows, columns, 2): the gain and the offset
     cell_px: int

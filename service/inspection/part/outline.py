@@ -17,7 +17,10 @@ _OVAL_SIDES, _OFF_AN_OVAL = 14, 0.004  # the second is a share of its radius
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    """Lengths are in millimetres, or in pixels where `scale` is (1, 1)."""
+    """A part's edge, corners and sides, as they were measured.
+
+    Lengths are in millimetres, or in pixels where `scale` is (1, 1).
+    """
 
     points_px: np.ndarray  # (n, 2) int32: the x and y of the part's outermost pixels, clockwise
     bulge: np.ndarray  # (n,): how far each point lies outside its side; negative in a chip

@@ -21,7 +21,10 @@ INSET = 0.015  # of each side of a part on a belt, that its upright picture leav
 
 @dataclass(frozen=True)
 class Part:
-    """A part that fills the frame has only its pixels."""
+    """One tile or slate, cut out of its scan, with all that finding it has shown.
+
+    A part that fills the frame has only its pixels.
+    """
 
     pixels: np.ndarray  # the box round the part, with its nail holes filled
     origin: tuple[int, int] = (0, 0)  # x and y of that box in the scan

@@ -28,7 +28,10 @@ _AS_CLEAR = 0.7  # of a side's evidence, at which one in the taught place is bel
 
 @dataclass(frozen=True, slots=True)
 class Side:
-    """A parabola over a line, in the scan's pixels. A place on it runs from about -1 to 1, clockwise."""
+    """One side of a part, as it was fitted.
+
+    A parabola over a line, in the scan's pixels. A place on it runs from about -1 to 1, clockwise.
+    """
 
     middle: np.ndarray  # of the line
     along: np.ndarray  # a unit vector

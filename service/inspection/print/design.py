@@ -39,7 +39,10 @@ class PrintSettings(Table):
 
 @dataclass(frozen=True)
 class Design:
-    """Its sheets are masters or faces: uint8 RGBA, in which the fourth value is the trust (see `Printed`)."""
+    """The pictures that a product is printed from, and the means to find a tile in them.
+
+    Its sheets are masters or faces: uint8 RGBA, in which the fourth value is the trust (see `Printed`).
+    """
 
     sheets: list[np.ndarray]
     patterns: list[Pattern]

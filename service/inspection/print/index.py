@@ -26,7 +26,10 @@ class Lead:
 
 @dataclass(frozen=True, slots=True)
 class Index:
-    """The sheets are thought of as one above the other, with a tile's room round each. A place is y * stride + x."""
+    """For each key, the places in a design that have it.
+
+    The sheets are thought of as one above the other, with a tile's room round each. A place is y * stride + x.
+    """
 
     starts: np.ndarray  # int32: for each key, where its places begin
     places: np.ndarray  # uint32

@@ -49,7 +49,10 @@ def polar(rgb: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, slots=True)
 class Eigenspace:
-    """Equation 6 is axes @ (features - mean). Every eigenchannel is in grey levels."""
+    """The principal axes of a product's colour features.
+
+    Equation 6 is axes @ (features - mean). Every eigenchannel is in grey levels.
+    """
 
     mean: np.ndarray  # (9,)
     axes: np.ndarray  # (9, 9): an eigenvector a row, the largest first

@@ -20,7 +20,10 @@ def whitener(covariance: np.ndarray, besides: np.ndarray | float = 0) -> np.ndar
 
 @dataclass(frozen=True, slots=True)
 class Variation:
-    """|whiten[group] @ (summary - centre)| is a part's distance."""
+    """How the shade of good tiles varies.
+
+    |whiten[group] @ (summary - centre)| is a part's distance.
+    """
 
     whiten: np.ndarray  # for each group, and last for all together
     held_out: np.ndarray  # each tile's summary less the centre of the others in its group

@@ -36,7 +36,10 @@ class Settings(CheckSettings):
 
 
 class Surface(Check):
-    """One detector judges a part with its print taken away. Another judges, as it is, what the design does not hold."""
+    """Finds cracks, spots and stains on a part's face.
+
+    One detector judges a part with its print taken away. Another judges, as it is, what the design does not hold.
+    """
 
     settings = Settings
     in_papers = False

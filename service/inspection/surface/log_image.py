@@ -21,7 +21,10 @@ MIDDLE = 2**15  # stands for no difference, in a plane that is a difference of l
 
 @dataclass(frozen=True, slots=True)
 class LogImage:
-    """Planes are uint16 and of whole cells. In logarithms, a change of light adds and does not multiply."""
+    """A part's light and colours as logarithms.
+
+    Planes are uint16 and of whole cells. In logarithms, a change of light adds and does not multiply.
+    """
 
     light: np.ndarray
     colours: list[np.ndarray]  # red and blue against green, at half the size; none for a grey recipe

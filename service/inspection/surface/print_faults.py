@@ -41,7 +41,10 @@ def learn_print_limits(training_set: TrainingSet) -> dict[str, float]:
 
 @dataclass(frozen=True, slots=True)
 class PrintFaults:
-    """The measures at which each fault scores 1."""
+    """Finds nozzle lines, smears and shifted inks.
+
+    The measures at which each fault scores 1.
+    """
 
     nozzle: float
     smear: float

@@ -15,7 +15,10 @@ _QUIETEST = 0.003 * LOG_UNIT  # the least spread that the finest level is credit
 
 
 class PyramidLevel:
-    """`places` is (2, n): y and x, as shares, of the runs of pixels from which spreads are judged."""
+    """The detail of one level of a pyramid.
+
+    `places` is (2, n): y and x, as shares, of the runs of pixels from which spreads are judged.
+    """
 
     def __init__(self, plane: np.ndarray, depth: int, places: np.ndarray) -> None:
         height, width = plane.shape

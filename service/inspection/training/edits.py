@@ -14,7 +14,10 @@ from service.inspection.recipe import pack_model, read_arrays
 
 @dataclass(slots=True)
 class Edit:
-    """`document` is the header to change. Once the block has ended, `files` holds the result."""
+    """A change to a recipe that is being made.
+
+    `document` is the header to change. Once the block has ended, `files` holds the result.
+    """
 
     document: Any
     files: RecipeFiles

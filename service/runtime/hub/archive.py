@@ -40,7 +40,10 @@ class _Scan:
 
 
 class Archive(ChildClient):
-    """The recorder holds one scan at a time. The others wait here, within queue_mb."""
+    """Enters each verdict in the journal, and sends its scan to the recorder. No part passes without a record.
+
+    The recorder holds one scan at a time. The others wait here, within queue_mb.
+    """
 
     def __init__(self, settings: Line, journal: Journal, link: HubEnd, alarms: Alarms) -> None:
         super().__init__("recorder", KeepRecords(settings.records, settings.state_dir, journal.folder))

@@ -20,7 +20,10 @@ class Job:
 
 
 class Dispatcher:
-    """A worker holds one job, so its death costs one part. Workers are known by their process ids."""
+    """Gives each scan to a free worker, and sheds those that could no longer be judged in time.
+
+    A worker holds one job, so its death costs one part. Workers are known by their process ids.
+    """
 
     def __init__(self, queue_bytes: int) -> None:
         self._room = queue_bytes

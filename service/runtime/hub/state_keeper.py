@@ -21,7 +21,10 @@ _LOOK_S = 0.25
 
 
 class StateKeeper:
-    """The disk is touched off the hub's loop. The recorder begins a new database by itself."""
+    """Watches state_dir, and puts back what has gone from it.
+
+    The disk is touched off the hub's loop. The recorder begins a new database by itself.
+    """
 
     def __init__(
         self, lock: StateLock, ids: PartIds, lot: Lot, control: ControlServer, changeover: Changeover, archive: Archive

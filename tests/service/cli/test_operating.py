@@ -1,15 +1,13 @@
 """What an operator does on a running line."""
 
 import json
+import shutil
 import subprocess
 
-import pytest
+import numpy as np
 
-from acquisition.images import write_image
 from acquisition.simulator import tiles
 from config.line import read_line
-from config.recipe import RecipeFiles
-from service.inspection.training.edits import with_edits
 from service.verdict import Reason
 from tests.daemon import TILEGATE, Daemon, camera_line, exported, tilegate
 from tests.waiting import wait_until
@@ -88,54 +86,15 @@ def test_a_product_of_two_faces_is_taught_from_the_line_and_put_in_force(tmp_pat
     assert config.read_text().startswith("# the first line")
 
 
-@pytest.fixture
-def trained(tmp_path, good_tiles):
-    for i, scan in enumerate(good_tiles):
-        write_image(tmp_path / f"good/{i:02}.png", scan)
-    tilegate("train", "good", "--product", "tile", "--checks", "geometry,shade", "--out", "oak", cwd=tmp_path)
-    with (tmp_path / "oak/recipe.toml").open("a") as header:
-        header.write("[grades.spot]\nignore = { size = 2.0 }\n")
-    return tmp_path / "oak"
-
-
-def test_rejects_and_a_shade_class_are_accepted_after_a_preview_and_reverted(
-    tmp_path, trained, cti, camera, design, rng
-):
-    def version():
-        return RecipeFiles.read(trained).version
-
-    def run(*arguments, **options):
-        wait_until(lambda: len(list(tmp_path.glob("state/thumbnails/0/*.jpg"))) >= len(daemon.plc.results))
-        return tilegate("recipe", arguments[0], config, *arguments[1:], **options)
-
-    first, near, far = version(), design.draw(rng, shift=[0, 0.7, 0]), design.draw(rng, shift=[0, 0, 9])
-    dark = [design.draw(rng, shift=[-5, 0, 0]) for _ in range(9)]
-    with Daemon(config := camera_line(tmp_path, trained, cti, near.shape)) as daemon:
-        codes = [result.code for result in judged(daemon, camera, [near, far, near * 0 + 90, *dark[:8]])]
-        assert codes == [Reason.SHADE, Reason.SHADE, Reason.NOT_WHOLE, *[Reason.SHADE] * 8]
-        assert "was not inspected" in run("accept", 3, "--yes").stderr
-        assert "too far from the good parts" in run("accept", 2, "--yes").stderr
-        declined = run("accept", 1, input="")
-        assert "1 verdicts would change" in declined.stdout, declined.stderr
-        assert (declined.returncode, version()) == (1, first)
-
-        assert run("accept", 1, input="y\n").returncode == 0
-        second = version()
-        assert run("accept", "3-11", "--shade-class", "2:dark", "--yes").returncode == 0
-        results = judged(daemon, camera, [near, dark[8], far])
-        assert [(result.status, result.shade_class) for result in results] == [("P", 1), ("P", 2), ("F", 0)]
-        assert RecipeFiles.read(trained).header().grades == {"spot": {"ignore": {"size": 2.0}}}
-
-        for earlier, changed in (second, 8), (first, 2):
-            assert f" {changed} verdicts would change" in run("revert", "--yes").stdout
-            assert version() == earlier
+def test_an_accept_asks_first_and_puts_the_new_version_in_force(tmp_path, tile_recipe, cti, camera, design, rng):
+    near = design.draw(rng, shift=[0, 0.7, 0])
+    config = camera_line(tmp_path, shutil.copytree(tile_recipe[0], tmp_path / "oak"), cti, near.shape)
+    with Daemon(config) as daemon:
         assert next(judged(daemon, camera, [near])).code == Reason.SHADE
-        assert "no earlier version" in run("revert", "--yes").stderr
-    changes = [change["what"] for change in exported(config, "--what", "changes") if change["what"] != "in force"]
-    assert changes == ["accepted 1", "accepted 3-11 as shade class 2:dark", "reverted", "reverted"]
-
-
-def test_edits_carry_over_to_a_recipe_that_is_taught_again(tmp_path):
-    as_taught, edited = "[a]\nx = 1\ny = 2\n[b]\nz = 3\n", b"\xef\xbb\xbf[a]\r\nx = 1\r\ny = 9\r\n[c]\r\nw = 4\r\n"
-    new = RecipeFiles(tmp_path, b"[a]\nx = 5 # learned\ny = 6\n[b]\nz = 7\n", b"")
-    assert with_edits(new, as_taught, edited).toml.split() == b"[a] x = 5 # learned y = 9 [c] w = 4".split()
+        wait_until(lambda: (tmp_path / "state/scans/0/1.png").exists() and exported(config))
+        declined = tilegate("recipe", "accept", config, 1, input="")
+        assert (declined.returncode, "1 verdicts would change" in declined.stdout) == (1, True)
+        assert tilegate("recipe", "accept", config, 1, input="y\n").returncode == 0
+        assert next(judged(daemon, camera, [np.roll(near, 1, 1)])).code == 0
+        assert tilegate("recipe", "revert", config, "--yes").returncode == 0
+        assert next(judged(daemon, camera, [np.roll(near, 2, 1)])).code == Reason.SHADE

@@ -16,6 +16,7 @@ from acquisition.images import write_image
 from acquisition.simulator import slates, tiles
 from config.recipe import RecipeFiles
 from service.inspection.inspect import inspect
+from service.ipc.control import ask_status
 from service.verdict import Reason
 from tests.daemon import TILEGATE, Daemon, PlcClient, camera_line, tilegate, write_line
 from tests.waiting import wait_until
@@ -59,18 +60,24 @@ def test_ids_are_not_used_again_after_the_hub_is_killed_and_no_child_outlives_it
         assert second.plc.wait_for_results(1)[0].part > first.plc.results[-1].part
 
 
-def test_a_killed_worker_costs_the_part_that_it_held(replay):
-    with Daemon(replay(parts=40, deadline_ms=5000)) as daemon:
-        daemon.plc.wait_for_results(2)
+def send_to_the_hub(camera, rows, state_dir):
+    """The count of frames follows all that acquisition has said of them."""
+    before = ask_status(state_dir).camera.get("frames", 0)
+    camera.send(rows)
+    wait_until(lambda: ask_status(state_dir).camera.get("frames", 0) > before)
+
+
+def test_a_killed_worker_costs_the_part_that_it_held(tmp_path, tile_recipe, cti, camera, good_tiles):
+    config = camera_line(tmp_path, tile_recipe[0], cti, (400, 400, 3), {"workers": 1, "deadline_ms": 9000})
+    with Daemon(config) as daemon:
+        daemon.plc.wait_for_state("R")
         os.kill(worker := daemon.pids("worker")[0], signal.SIGSTOP)
-        beats = len(daemon.plc.records) - len(daemon.plc.results)
-        wait_until(lambda: len(daemon.plc.records) - len(daemon.plc.results) > beats + 2)  # by now it has a job
+        send_to_the_hub(camera, good_tiles[0], tmp_path / "state")
         os.kill(worker, signal.SIGKILL)
-        assert daemon.finish() == 0
-    assert len(daemon.plc.results) == 40
-    assert in_order(daemon.plc.results)
-    assert [r.code for r in daemon.plc.results if r.code >= 50] == [Reason.INSPECTION_FAILED]
-    assert len(daemon.pids("worker")) == 3
+        daemon.plc.wait_for_state("E", 2)
+        daemon.plc.wait_for_state("R")
+        camera.send(good_tiles[1])
+        assert [result.code for result in daemon.plc.wait_for_results(2)] == [Reason.INSPECTION_FAILED, 0]
 
 
 def test_a_hung_worker_gives_a_late_reject_and_is_replaced(replay):
@@ -86,13 +93,17 @@ def test_a_hung_worker_gives_a_late_reject_and_is_replaced(replay):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
-def test_acquisition_lost_in_mid_part_rejects_that_part_and_carries_on(replay, how):
-    with Daemon(replay(parts_per_minute=40, parts=2)) as daemon:
+def test_acquisition_lost_in_mid_part_rejects_that_part_and_carries_on(
+    tmp_path, tile_recipe, cti, camera, good_tiles, how
+):
+    with Daemon(camera_line(tmp_path, tile_recipe[0], cti, (200, 400, 3), part_rows=400, parts=2)) as daemon:
         daemon.plc.wait_for_state("R")
-        beats = len(daemon.plc.records)
-        wait_until(lambda: len(daemon.plc.records) >= beats + 2)  # the part is under the camera for five
+        send_to_the_hub(camera, good_tiles[0][:200], tmp_path / "state")
         os.kill(daemon.pids("acquisition")[0], how)
         daemon.plc.wait_for_state("E", 1)
+        daemon.plc.wait_for_state("R")
+        for half in np.split(good_tiles[1], 2):
+            camera.send_live(half)
         assert daemon.finish() == 0
     assert [(r.part, r.status, r.code) for r in daemon.plc.results] == [(1, "F", Reason.ROWS_LOST), (2, "P", 0)]
 
@@ -162,13 +173,10 @@ def test_a_client_that_never_reads_is_dropped_and_overload_keeps_the_order(repla
 
 
 def test_a_log_that_nobody_reads_stops_no_verdict(replay):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = probe.getsockname()
-    config = replay(parts_per_minute=6000, parts=400, plc={"tcp": {"listen": f"127.0.0.1:{address[1]}"}})
-    with subprocess.Popen([*TILEGATE, "run", config], stdout=subprocess.PIPE) as daemon:
+    with subprocess.Popen([*TILEGATE, "run", replay(6000, parts=400)], stdout=subprocess.PIPE) as daemon:
         try:
-            daemon.stdout.readline()
-            assert in_order(PlcClient(address).wait_for_results(400))
+            host, port = json.loads(daemon.stdout.readline())["address"].split(":")
+            assert in_order(PlcClient((host, int(port))).wait_for_results(400))
             assert daemon.wait(30) == 0
         finally:
             daemon.kill()

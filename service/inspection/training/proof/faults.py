@@ -33,7 +33,10 @@ _MOST_GRAIN = 6  # grey levels: more is no grain of the ground, but dirt or an e
 
 @dataclass(frozen=True, slots=True)
 class Breakage:
-    """In the scan's pixels."""
+    """A chip or a broken corner that is to be painted into a scan.
+
+    In the scan's pixels.
+    """
 
     polygon: np.ndarray
     behind: np.ndarray  # a point on the ground just outside it

@@ -61,8 +61,11 @@ class _Specimen:
 
 
 class Prover:
-    """Parts that `recipe` rejects as they are prove nothing, and are passed over. Grades and zones do not count,
-    since they are the plant's choice and no blindness."""
+    """Puts plain faults into good parts, and counts how many a recipe catches.
+
+    Parts that `recipe` rejects as they are prove nothing, and are passed over. Grades and zones do not count,
+    since they are the plant's choice and no blindness.
+    """
 
     def __init__(self, recipe: Recipe, parts: Sequence[GoodPart]) -> None:
         self._recipe, self._rng = recipe, np.random.default_rng(0)
