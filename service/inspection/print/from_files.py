@@ -24,6 +24,7 @@ MOST_PIXELS = 1_000_000_000  # of a design at the camera's resolution
 _LEAST_LIKENESS = 0.4  # of a tile to a file, whose tones are not yet the camera's
 _SEARCHED_WITH, _FITTED_TO = 3, 40  # tiles
 _MOST_SCALES = 3
+_WELL_PATTERNED = 0.15  # of a tile
 _LEAST_FOUND = 2 / 3  # of the tiles that have a pattern
 _FACE = 1.25  # tiles each way: a file that is no larger is one face
 _KEPT_BYTES = 2**31  # of files that stay in memory between the search and their use
@@ -81,8 +82,7 @@ def learn_printing(
 ) -> Printing:
     """Raises InputError if the files are not this product's."""
     files = _Files(paths, lesson)
-    patterned = sorted((i for i, look in enumerate(looks) if look.pattern.strength > BLANK), key=lambda i: i % 7)
-    if not patterned:
+    if not (patterned := _well_patterned(looks)):
         raise InputError("--design: these parts show no pattern to find in it; a plain tile needs no design file")
     zooms: dict[int, float] = {}
     found: Found = {}
@@ -101,7 +101,7 @@ def learn_printing(
         scale_hint = "" if lesson.header.mm_per_px else ", and give --mm-per-px"
         which = paths[0] if len(paths) == 1 else f"--design: {paths[0]} and the rest"
         raise InputError(
-            f"{which}: only {count} of the {len(looks)} good parts are found in it, so it is not this product's "
+            f"{which}: only {count} of the {len(patterned)} good parts that were sought are found in it, so it is not this product's "
             f"design, or not all of it. If it is, check that it is not mirrored{scale_hint}"
         )
     _need_own_files(paths, zoomed, found)
@@ -111,6 +111,13 @@ def learn_printing(
     response, light = learn_response(samples, files.channels, cell)
     sides = [_sides_on_file(lesson.part(i), warp, tile_px) for i, (_, warp) in fitted]
     return Printing(_printed(response, zoomed, lesson), light, np.median(sides, axis=0))
+
+
+def _well_patterned(looks: list[Look]) -> list[int]:
+    """The tiles to look for, those with most pattern first. A few specks are found in any file, at some scale."""
+    shares = np.array([np.mean(look.pattern.strengths > BLANK) for look in looks])
+    least = min(_WELL_PATTERNED, np.median(shares))
+    return [i for i in np.argsort(-shares, kind="stable").tolist() if shares[i] >= least and shares[i] > 0]
 
 
 def _unlike(poses: list[Pose]) -> list[Pose]:

@@ -143,7 +143,7 @@ def test_a_file_of_any_resolution_and_in_inks_teaches_alike(good, tmp_path, rng,
 
 def test_a_file_of_another_product_is_refused_alone_and_among_the_right_ones(good, tmp_path):
     own, other = saved(tmp_path / "own.png", MASTER), saved(tmp_path / "other.png", veined_master(2, (900, 1300)))
-    with pytest.raises(InputError, match=r"other\.png: only 0 of the 20 good parts are found"):
+    with pytest.raises(InputError, match=r"other\.png: only 0 of the 20 good parts that were sought"):
         lesson(good, designs=[other])
     with pytest.raises(InputError, match=r"other\.png: none of the good parts is found in it"):
         lesson(good, designs=[own, other])
