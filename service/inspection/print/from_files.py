@@ -101,8 +101,8 @@ def learn_printing(
         scale_hint = "" if training_set.header.mm_per_px else ", and give --mm-per-px"
         which = paths[0] if len(paths) == 1 else f"--design: {paths[0]} and the rest"
         raise InputError(
-            f"{which}: only {count} of the {len(patterned)} good parts that were sought are found in it, so it is not this product's "
-            f"design, or not all of it. If it is, check that it is not mirrored{scale_hint}"
+            f"{which}: only {count} of the {len(patterned)} good parts that were sought are found in it, so it is not "
+            f"this product's design, or not all of it. If it is, check that it is not mirrored{scale_hint}"
         )
     _need_own_files(paths, zoomed, found)
 

@@ -9,7 +9,7 @@ import pytest
 from acquisition.simulator.scene import Placement, expose, field
 from config.errors import InputError
 from config.recipe import Header
-from service.inspection.check import Lesson
+from service.inspection.check import TrainingSet
 from service.inspection.inspect import inspect
 from service.inspection.part.part import Part
 from service.inspection.print.teaching import teach_print
@@ -133,7 +133,7 @@ def test_a_fixed_print_that_is_mostly_blank_is_laid_where_it_belongs(rng):
     )
     vein = cv2.GaussianBlur(cv2.circle(vein, (120, 300), 12, 90, 3), (0, 0), 1)
     parts = [Part(expose(rng, vein, 1.5)) for _ in range(16)]
-    shown = Lesson(header, ["a"] * 8, parts.__getitem__, lambda items, _: iter(items), 0.01)
+    shown = TrainingSet(header, ["a"] * 8, parts.__getitem__, lambda items, _: iter(items), 0.01)
     design = teach_print(shown, []).design
     assert max(np.std((design.on(part).expected[..., 0] - vein)[2:-2, 2:-2]) for part in parts[8:]) < 1.5
 

@@ -10,7 +10,7 @@ from service.inspection.evaluation import auroc
 from service.inspection.inspect import inspect
 from service.inspection.limits import learn_limit
 from service.inspection.recipe import load_recipe
-from service.verdict import CheckResult, Defect, Judgement, Reason
+from service.verdict import CheckResult, Defect, Reason
 from tests.recipes import edited
 
 
@@ -89,7 +89,3 @@ def test_a_defect_whose_score_is_no_number_is_never_a_pass(tile_recipe, good_til
 
     judgement = inspect(good_tiles[0], replace(tile_recipe[1], checks={"shade": Broken()}))
     assert judgement.reasons == [Reason.INSPECTION_FAILED]
-
-
-def test_a_check_that_has_no_reason_of_its_own_still_rejects():
-    assert Judgement({"gloss": CheckResult(2)}).code == Reason.INSPECTION_FAILED

@@ -17,7 +17,7 @@ from service.inspection.training.teach import TrainingOptions, teach
 from service.verdict import Reason
 from tests.recipes import edited
 
-STILL = tiles.Variation(0, 0, 0, 0)
+STILL = tiles.TileVariation(0, 0, 0, 0)
 
 
 def moved(scan, shift, encoding="srgb"):

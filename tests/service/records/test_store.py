@@ -33,7 +33,7 @@ def test_entries_are_stored_once_though_the_recorder_dies_before_it_deletes_them
     journal.append(late(1))
     assert journal.backlog(0)[0] == 2
     Writer(connection, tmp_path).drain()
-    assert (journal.backlog(0)[0], len(queries.spells(connection, None, None))) == (0, 1)
+    assert (journal.backlog(0)[0], len(queries.downtimes(connection, None, None))) == (0, 1)
     assert queries.part(connection, 1)["detail"] == "caf?"
 
 
@@ -87,7 +87,7 @@ def test_a_clock_that_is_set_back_gives_no_spell_a_negative_length(store, tmp_pa
         monkeypatch.setattr("time.time", lambda now=now: now)
         journal.append(state_entry(state))
     Writer(connection, tmp_path).drain()
-    assert [spell["seconds"] for spell in queries.spells(connection, None, None)] == [0]
+    assert [spell["seconds"] for spell in queries.downtimes(connection, None, None)] == [0]
 
 
 def test_a_vacuum_is_not_taken_for_damage(store, tmp_path):

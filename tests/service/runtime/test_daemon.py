@@ -102,6 +102,7 @@ def test_acquisition_lost_in_mid_part_rejects_that_part_and_carries_on(
         os.kill(daemon.pids("acquisition")[0], how)
         daemon.plc.wait_for_state("E", 1)
         daemon.plc.wait_for_state("R")
+        camera.reopened()
         for half in np.split(good_tiles[1], 2):
             camera.send_live(half)
         assert daemon.finish() == 0
