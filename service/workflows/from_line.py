@@ -70,7 +70,7 @@ def teach_from_line(
 ) -> Taught | None:
     """`parts` is the least and the most to take. `number` is the new recipe's. None if the draft was dropped."""
     line = read_line(config)
-    options, (number, out) = _choices(line, request), _destination(config, line, request, number)
+    options, (number, out) = _options(line, request), _destination(config, line, request, number)
     state_dir = line.state_dir
     with tempfile.TemporaryDirectory() as scratch, _teaching(state_dir, progress) as last_id:
         progress.tell(f"The line is teaching, and inspects nothing. Put at least {parts[0]} good parts on the belt.")
@@ -96,7 +96,7 @@ def teach_from_line(
     return taught
 
 
-def _choices(line: Line, request: Request) -> TrainingOptions:
+def _options(line: Line, request: Request) -> TrainingOptions:
     """What the camera does not say of its scans is taken from the recipe in force, if that is for the same product."""
     status = ask_status(line.state_dir)
     usual, rig = RecipeFiles.mapped(kept_recipe(line.state_dir, status.recipe_version)).header(), status.rig
